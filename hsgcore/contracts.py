@@ -4,8 +4,8 @@ Every method works on a batch, leaves its inputs unchanged, and may be called fr
 at once (`fit` and `restore` aside). Scores run one way: higher is more alike.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,32 @@ class Box(NamedTuple):
     height: int
 
 
+class Detection(Box):
+    """A `Box` that also carries what else the detector knows of the face.
+
+    `landmarks` is (5, 2): the x and y of the eyes, the nose and the corners of the mouth, the left
+    of the picture first. `confidence` runs from 0 to 1.
+    """
+
+    landmarks: Floats | None
+    confidence: float | None
+
+    def __new__(
+        cls, box: Sequence[int], landmarks: Floats | None = None, confidence: float | None = None
+    ) -> Self:
+        detection = super().__new__(cls, *box)
+        detection.landmarks, detection.confidence = landmarks, confidence
+        return detection
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Detection, (tuple(self), self.landmarks, self.confidence)
+
+    @classmethod
+    def _make(cls, sides: Iterable[int]) -> Self:  # type: ignore[override]
+        """What `_replace` calls. Landmarks need not hold for another box, so they are dropped."""
+        return cls(tuple(sides))
+
+
 @runtime_checkable
 class Detector(Protocol):
     """Finds faces in photos and cuts them out.
@@ -47,7 +73,7 @@ class Detector(Protocol):
     """
 
     def detect(self, images: Sequence[Pixels]) -> list[list[Box]]:
-        """The faces in each image."""
+        """The faces in each image, each a `Box` or a `Detection`."""
 
     def crop(self, image: Pixels, box: Box | None) -> Pixels:
         """The face in `box`, which another detector may have found.
@@ -61,9 +87,11 @@ class Extractor(Protocol):
     """Turns one form into another. One that is not `stateless` is a `FittedExtractor`.
 
     Optional attributes:
-    input_size:  (height, width) to which images are scaled when it is first in its chain
-    colour:      true to be given RGB when it is first in its chain
-    fingerprint: text that changes when its output would, such as the hash of a model file
+    input_size:   (height, width) to which images are scaled when it is first in its chain
+    template:     (5, 2) points in pixels of `input_size`, to which a face's landmarks are aligned
+    colour:       true to be given RGB. Every stage before it must then keep colour
+    keeps_colour: true if it turns RGB images into RGB images, as it does grey into grey
+    fingerprint:  text that changes when its output would, such as the hash of a model file
     """
 
     @property

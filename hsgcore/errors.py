@@ -28,6 +28,23 @@ class ClusterError(HsgError):
     """A Dask cluster cannot be reached, or cannot do the work."""
 
 
+_spells_flags = False
+
+
+def spell_arguments_as_flags() -> None:
+    """The command calls this once, so that messages name what its user types."""
+    global _spells_flags
+    _spells_flags = True
+
+
+def argument(name: str, value: object = None) -> str:
+    """An argument for a message: `merge=True` in Python, and `--merge` under the command."""
+    if not _spells_flags:
+        return f"{name}={'' if value is None else repr(value)}"
+    flag = f"--{name.replace('_', '-')}"
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The sentence that follows "unknown ...": the nearest valid word, or else all of them."""
     choices = sorted(set(known))

@@ -16,6 +16,13 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path_factory):
+    """A test sees neither the user's models nor how an earlier one left the command's messages."""
+    monkeypatch.setattr("hsgcore.errors._spells_flags", False)
+    monkeypatch.setenv("HSG_MODELS", str(tmp_path_factory.getbasetemp() / "no-models"))
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "shared" in item.fixturenames:

@@ -14,8 +14,9 @@ def main() -> None:
     gc.set_threshold(100_000, 20, 100)
     from hsgcore.cli.app import app
     from hsgcore.cli.console import notice
-    from hsgcore.errors import HsgError, RecipeError
+    from hsgcore.errors import HsgError, RecipeError, spell_arguments_as_flags
 
+    spell_arguments_as_flags()
     # A name that the terminal's encoding lacks must not end the run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
