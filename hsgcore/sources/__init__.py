@@ -1,17 +1,12 @@
-"""Reading faces as people have them: folders, list files, array files and arrays in memory."""
+"""Reading faces as people have them: folders, lists, array files, and data in memory."""
 
-import os
-from dataclasses import replace
-
-from hsgcore.errors import InputError
-from hsgcore.sources.array_files import array_format, read_array_file, read_olivetti
 from hsgcore.sources.batches import array_source, as_batch
-from hsgcore.sources.folders import read_folder
-from hsgcore.sources.formats import is_image_file
+from hsgcore.sources.blank import refuse_blank
+from hsgcore.sources.given import sources_of
 from hsgcore.sources.images import read_image
-from hsgcore.sources.lists import read_list
-from hsgcore.sources.pixels import content_digest, to_grey
-from hsgcore.sources.samples import Sample, Source, clean_identity, printable
+from hsgcore.sources.locations import read_source
+from hsgcore.sources.pixels import content_digest, to_grey, vector_digests
+from hsgcore.sources.samples import Sample, Source, clean_identity, printable, stored_path
 
 __all__ = [
     "Sample",
@@ -20,54 +15,12 @@ __all__ = [
     "as_batch",
     "clean_identity",
     "content_digest",
+    "printable",
     "read_image",
     "read_source",
+    "refuse_blank",
+    "sources_of",
+    "stored_path",
     "to_grey",
+    "vector_digests",
 ]
-
-
-def read_source(
-    location: str | os.PathLike[str], *, labelled: bool = True, identity: str | None = None
-) -> Source:
-    """List the samples of a folder, list file, array file or image, decoding no image yet.
-
-    If `labelled`, every sample has an identity: `identity` if given, or else the source's own.
-    """
-    path = os.fspath(location)
-    if identity is not None and not (identity := clean_identity(identity)):
-        raise InputError("the identity is empty")
-    try:
-        source = _read(path, labelled and identity is None)
-    except OSError as error:
-        raise InputError(f"{printable(error.filename or path)}: {error.strerror}") from None
-    if not source.samples:
-        strays = f" ({source.skipped} other files were skipped)" if source.skipped else ""
-        raise InputError(f"{source.name} holds no images{strays}")
-    if identity is None:
-        return source
-    # Sub-folders may be one person's albums, but names in a file are meant as names.
-    if not os.path.isdir(path) and len({sample.identity for sample in source.samples} - {None}) > 1:
-        raise InputError(f"{source.name} names several people, so they cannot all be {identity!r}")
-    return replace(source, samples=[replace(each, identity=identity) for each in source.samples])
-
-
-def _read(path: str, labelled: bool) -> Source:
-    name = printable(path)
-    if os.path.isdir(path):
-        return read_folder(path, labelled)
-    if not os.path.exists(path):
-        if path == "olivetti":
-            return read_olivetti()
-        raise InputError(f"{name}: no such file or folder")
-    if not os.path.isfile(path):
-        raise InputError(f"{name} is not an ordinary file or a folder")
-    if kind := array_format(path):
-        return read_array_file(path, kind, labelled)
-    if not is_image_file(path):
-        return read_list(path, labelled)
-    if labelled:
-        raise InputError(
-            f"{name} is one image, with no identity. Give a folder with a sub-folder per person "
-            "or a list file; to enroll it, add --identity NAME"
-        )
-    return Source(name, [Sample(name, None, path)])

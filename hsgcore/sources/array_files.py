@@ -1,9 +1,10 @@
 """NumPy and MATLAB files of images or vectors, and scikit-learn's copy of the ORL faces."""
 
-import math
+import os
 import zipfile
 from collections.abc import Collection
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from hsgcore.errors import InputError
 from hsgcore.sources.batches import array_source
 from hsgcore.sources.formats import read_head
+from hsgcore.sources.mat_files import MatFile
+from hsgcore.sources.mat_layouts import as_samples_first
 from hsgcore.sources.samples import Source, printable
 
 MAX_BYTES = 8 * 2**30
@@ -22,6 +25,12 @@ _DATA_KEYS = ("images", "vectors", "fea", "features", "embeddings", "faces", "x"
 _IDENTITY_KEYS = ("identities", "identity", "gnd", "labels", "names", "y", "target", "arr_1")
 
 
+class _Arrays(NamedTuple):
+    data: Any
+    identities: Any = None
+    paths: NDArray[np.str_] | None = None
+
+
 def array_format(path: str) -> ArrayFormat | None:
     head = read_head(path)
     return next((kind for start, kind in _SIGNATURES.items() if head.startswith(start)), None)
@@ -30,7 +39,7 @@ def array_format(path: str) -> ArrayFormat | None:
 def read_array_file(path: str, kind: ArrayFormat, labelled: bool) -> Source:
     name = printable(path)
     try:
-        data, identities = {"npz": _read_npz, "npy": _read_npy, "mat": _read_mat}[kind](path)
+        data, identities, paths = {"npz": _read_npz, "npy": _read_npy, "mat": _read_mat}[kind](path)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except Exception as error:  # These readers report damage with every kind of exception.
@@ -45,7 +54,9 @@ def read_array_file(path: str, kind: ArrayFormat, labelled: bool) -> Source:
             f"{name} has no identities: they belong in an array called 'identities' in a .npz "
             "file, or 'gnd' in a .mat file"
         )
-    return array_source(data, identities, name)
+    if not labelled and identities is not None and identities.dtype.kind == "U":
+        identities = None if (identities == "").any() else identities  # Probes need none.
+    return array_source(data, identities, name, paths)
 
 
 def read_olivetti() -> Source:
@@ -61,51 +72,43 @@ def read_olivetti() -> Source:
     return array_source(faces.images, [f"s{person + 1}" for person in faces.target], "olivetti")
 
 
-def _read_npy(path: str) -> tuple[Any, None]:
+def _read_npy(path: str) -> _Arrays:
     mapped = np.load(path, mmap_mode="r", allow_pickle=False)
     _check_size(mapped.nbytes)
-    return np.array(mapped), None
+    return _Arrays(np.array(mapped))
 
 
-def _read_npz(path: str) -> tuple[Any, Any]:
+def _read_npz(path: str) -> _Arrays:
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
     if not any(member.filename.endswith(".npy") for member in members):
         raise InputError("this is not a .npz file. Unpack an archive; save a spreadsheet as CSV")
     _check_size(sum(member.file_size for member in members))
     with np.load(path, allow_pickle=False) as arrays:
-        data, identities = _keys(arrays.files)
-        return arrays[data], arrays[identities] if identities else None
+        data_key, identities_key = _keys(arrays.files)
+        data = np.asarray(arrays[data_key])
+        identities = np.asarray(arrays[identities_key]) if identities_key else None
+        return _Arrays(data, identities, _paths(arrays, data.shape[:1]))
 
 
-def _read_mat(path: str) -> tuple[Any, Any]:
-    from scipy.io import loadmat, whosmat
+def _paths(arrays: Any, shape: tuple[int, ...]) -> NDArray[np.str_] | None:
+    """The rows' names, as `hsg embed` writes them. Anything else of that name is left alone."""
+    try:
+        paths = np.asarray(arrays["paths"])
+    except (KeyError, ValueError):
+        return None
+    return paths if paths.dtype.kind == "U" and paths.shape == shape else None
 
+
+def _read_mat(path: str) -> _Arrays:
     if read_head(path).startswith(b"MATLAB 7.3"):
         raise InputError("MATLAB 7.3 files are not supported: save it with -v7")
-    variables = {key: (shape, kind) for key, shape, kind in whosmat(path, appendmat=False)}
-    data, identities = _keys(variables)
-    wanted = [key for key in (data, identities) if key]
-    for shape, kind in (variables[key] for key in wanted):
-        _check_size(math.prod(shape) * {"uint8": 1, "single": 4}.get(kind, 8))
-    arrays = loadmat(path, appendmat=False, variable_names=wanted)
-    rows = arrays[data].toarray() if variables[data][1] == "sparse" else arrays[data]
-    return _unflattened(rows), arrays.get(identities)
-
-
-def _unflattened(rows: NDArray[Any]) -> NDArray[Any]:
-    """Face sets in `fea` form hold square grey images column by column; other rows are vectors."""
-    side = math.isqrt(rows.shape[-1])
-    if rows.ndim != 2 or side < 16 or side**2 != rows.shape[1] or rows.dtype.kind not in "uif":
-        return rows
-    if not rows.size or not (rows.min() >= 0 and 1 < rows.max() <= 255) or (rows % 1).any():
-        return rows
-    images = rows.reshape(-1, side, side).transpose(0, 2, 1)
-    # Neighbouring pixels are alike along both axes; the entries of a quantised embedding are not.
-    some = images[:: -(-len(images) // 64)].astype(np.float32)
-    roughness = max(np.square(np.diff(some, axis=axis)).mean() for axis in (1, 2))
-    is_smooth = roughness < some.var(axis=(1, 2)).mean()
-    return np.ascontiguousarray(images, np.uint8) if is_smooth else rows
+    _check_size(os.path.getsize(path))
+    file = MatFile(Path(path).read_bytes(), _check_size)
+    data_key, identities_key = _keys(file.names)
+    identities = file.read(identities_key) if identities_key else None
+    count = None if identities is None else identities.size
+    return _Arrays(as_samples_first(file.read(data_key), count), identities)
 
 
 def _keys(present: Collection[str]) -> tuple[str, str | None]:

@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hsgcore.contracts import Floats, Pixels
-from hsgcore.errors import InputError
-from hsgcore.sources.images import from_pillow
+from hsgcore.errors import InputError, UnusableImage
+from hsgcore.sources.pillow_images import from_pillow
 from hsgcore.sources.pixels import eight_bit, plain_channels, value_range
-from hsgcore.sources.samples import Sample, Source, clean_identity
-
-Batch = NDArray[Any] | list[NDArray[Any]]
+from hsgcore.sources.samples import ArraySamples, Batch, Source, clean_identity
 
 _EXPECTED = "give images as (n, height, width) or (n, height, width, 3) RGB, or vectors as (n, d)"
 _LONGEST_VECTOR = 1e18
@@ -36,9 +34,7 @@ def as_batch(data: Any) -> Batch:
         data = np.asarray(data)
         if data.dtype != object or data.ndim != 1:
             return _from_array(_numbers(data))
-    items = [
-        from_pillow(each) if isinstance(each, Image.Image) else _numbers(each) for each in data
-    ]
+    items = [_item(each) for each in data]
     if not items:
         return []
     if len({(item.shape, item.dtype) for item in items}) == 1:
@@ -50,15 +46,27 @@ def as_batch(data: Any) -> Batch:
     return _from_array(np.stack(items))
 
 
-def array_source(data: Any, identities: Any = None, name: str = "array") -> Source:
-    """A source over arrays in memory, whose samples are called `name#0`, `name#1` and so on."""
+def array_source(
+    data: Any, identities: Any = None, name: str = "array", paths: NDArray[np.str_] | None = None
+) -> Source:
+    """A source over arrays in memory. Its samples are called `name#0` and so on, or by `paths`."""
     try:
         batch = as_batch(data)
-        names = [None] * len(batch) if identities is None else _identities(identities, len(batch))
+        count = len(batch)
+        names = [None] * count if identities is None else clean_identities(identities, count)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    samples = [Sample(f"{name}#{row}", names[row], item) for row, item in enumerate(batch)]
+    samples = ArraySamples(name, batch, range(count), names, paths)
     return Source(name, samples, holds_vectors=isinstance(batch, np.ndarray) and batch.ndim == 2)
+
+
+def _item(item: Any) -> NDArray[Any]:
+    if not isinstance(item, Image.Image):
+        return _numbers(item)
+    try:
+        return from_pillow(item)
+    except OSError as error:  # Pillow decodes a file only now.
+        raise UnusableImage(f"damaged or truncated image: {error}") from None
 
 
 def _numbers(data: Any) -> NDArray[Any]:
@@ -100,7 +108,8 @@ def _images(array: NDArray[Any]) -> Pixels | list[Pixels]:
     return eight_bit(array[..., 0] if array.ndim == 4 and channels == 1 else array)
 
 
-def _identities(identities: Any, count: int) -> list[Any]:
+def clean_identities(identities: Any, count: int) -> list[str]:
+    """A name for each of `count` rows. Equal names share one string."""
     if isinstance(identities, str | bytes) or not isinstance(identities, Iterable):
         raise InputError("identities must be a sequence, with one for each image or vector")
     # As objects, so that one float among them cannot round an 18-digit number.
@@ -108,21 +117,28 @@ def _identities(identities: Any, count: int) -> list[Any]:
     if values.size != count or max(values.shape, default=1) != count:
         found = len(values) if values.ndim == 1 else f"a {values.shape} array of"
         raise InputError(f"there are {count} images or vectors, but {found} identities")
-    return [_identity(value, row) for row, value in enumerate(values.flat)]
+    given = values.ravel().tolist()
+    try:
+        names = {value: _identity(value) for value in dict.fromkeys(given)}
+        cleaned = list(map(names.__getitem__, given))
+    except TypeError:  # MATLAB's cells each hold an array, which cannot be a key.
+        cleaned = list(map(_identity, given))
+    if "" in cleaned:
+        raise InputError(f"row {cleaned.index('')} has no identity")
+    return cleaned
 
 
-def _identity(value: Any, row: int) -> str:
-    if isinstance(value, np.ndarray | np.generic):  # MATLAB's cells each hold an array.
+def _identity(value: Any) -> str:
+    """Empty where there is none."""
+    if isinstance(value, np.ndarray | np.generic):
         value = value.item() if value.size == 1 else None
     if isinstance(value, bytes):
         value = os.fsdecode(value)
     if isinstance(value, float):
         if np.isnan(value):
-            value = None
-        elif abs(value) > 2**53:
-            raise InputError(f"identity {value:g} in row {row} has lost digits: store it as text")
-        elif value.is_integer():
+            return ""
+        if abs(value) > 2**53:
+            raise InputError(f"identity {value:g} has lost digits: store it as text")
+        if value.is_integer():
             value = int(value)
-    if value is None or not (name := clean_identity(str(value))):
-        raise InputError(f"row {row} has no identity")
-    return name
+    return "" if value is None else clean_identity(str(value))

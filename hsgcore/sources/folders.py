@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hsgcore.errors import InputError
+from hsgcore.errors import InputError, argument
 from hsgcore.sources.formats import is_image_file
 from hsgcore.sources.samples import Sample, Source, clean_identity, printable
+
+MAX_DEPTH = 100
 
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 # Images that show nobody: frames marked as spoilt, and a lighting rig's lights-off frame.
@@ -15,22 +17,23 @@ _NOT_A_FACE = re.compile(r"(\.bad|_Ambient\.pgm)$")
 
 
 def read_folder(folder: str, labelled: bool) -> Source:
-    source = Source(printable(folder), [])
-    for path, top, hidden in _files(folder, None, False, {os.path.realpath(folder)}):
+    samples, skipped = [], 0
+    for path, top, hidden in _files(folder, None, False, {os.path.realpath(folder)}, depth=0):
         if hidden or _NOT_A_FACE.search(path) or not _is_image(path):
-            source.skipped += 1
+            skipped += 1
         else:
-            source.samples.append(Sample(printable(path), top, path))
-    loose = [sample.path for sample in source.samples if not sample.identity]
+            samples.append(Sample(printable(path), top, path))
+    loose = [sample.path for sample in samples if not sample.identity]
     if labelled and loose:
         others = f" and {len(loose) - 1} more are" if len(loose) > 1 else " is"
         raise InputError(
             f"{loose[0]}{others} in no person's folder. Put each image in a sub-folder named "
-            "after its person; to enroll a folder of one person, add --identity NAME"
+            "after its person; to enroll a folder of one person, add "
+            f"{argument('identity', 'NAME')}"
         )
     if labelled:
-        _refuse_wrapper(folder, source.samples)
-    return source
+        _refuse_wrapper(folder, samples)
+    return Source(printable(folder), samples, skipped)
 
 
 def _refuse_wrapper(folder: str, samples: list[Sample]) -> None:
@@ -42,14 +45,18 @@ def _refuse_wrapper(folder: str, samples: list[Sample]) -> None:
         inner = printable(os.path.join(folder, places[0][0]))
         raise InputError(
             f"all the images are under {inner}, which has sub-folders of its own. If those are "
-            "the people, give that folder; if they are one person's albums, add --identity NAME"
+            "the people, give that folder; if they are one person's albums, add "
+            f"{argument('identity', 'NAME')}"
         )
 
 
 def _files(
-    folder: str, top: str | None, hidden: bool, visited: set[str]
+    folder: str, top: str | None, hidden: bool, visited: set[str], depth: int
 ) -> Iterator[tuple[str, str | None, bool]]:
     """Each file's path, the name of its top folder, and whether it is the system's own."""
+    if depth > MAX_DEPTH:
+        start = printable(str(Path(folder).parents[depth - 2]))
+        raise InputError(f"{start} has folders nested past the limit of {MAX_DEPTH} levels")
     try:
         with os.scandir(folder) as scan:
             entries = sorted(scan, key=_natural_order)
@@ -65,7 +72,8 @@ def _files(
             # Links are followed, but never in a circle, nor twice for one person.
             below = visited if top else set(visited)
             below.add(real)
-            yield from _files(entry.path, top or clean_identity(entry.name), is_hidden, below)
+            person = top or clean_identity(entry.name)
+            yield from _files(entry.path, person, is_hidden, below, depth + 1)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

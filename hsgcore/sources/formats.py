@@ -6,12 +6,13 @@ import re
 HEAD_BYTES = 32
 SUPPORTED = "JPEG, PNG, PGM/PPM, BMP, TIFF, GIF, WebP, AVIF or HEIC"
 
-# The group names are Pillow's. No other decoder of Pillow's is ever offered a user's file.
+# The group names but RAW are Pillow's. None of its other decoders is offered a user's file.
 _SIGNATURES = re.compile(
     rb"""(?P<JPEG>\xff\xd8\xff)
        | (?P<PNG>\x89PNG\r\n\x1a\n)
        | (?P<PPM>P[1-6]\s+[\d\#])
        | (?P<BMP>BM.{13}\0\0\0)
+       | (?P<RAW>II\*\0.{4}CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|.{4}ftypcrx)
        | (?P<TIFF>II[*+]\0|MM\0[*+])
        | (?P<GIF>GIF8[79]a)
        | (?P<WEBP>RIFF.{4}WEBP)

@@ -83,8 +83,23 @@ def content_digest(array: NDArray[Any]) -> bytes:
     """SHA-256 of an image or vector, the same under any name or lossless format."""
     if array.ndim == 3:
         array = plain_channels(array)
-    # Galleries store this, so it must not vary with the machine or the release.
-    array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-    digest = hashlib.sha256(f"{array.dtype.str} {'x'.join(map(str, array.shape))} ".encode())
+    array = _little_endian(array)
+    digest = hashlib.sha256(_digest_prefix(array.dtype, array.shape))
     digest.update(array.data)
     return digest.digest()
+
+
+def vector_digests(vectors: NDArray[Any]) -> list[bytes]:
+    """The `content_digest` of each row of an (n, d) array, several times as fast."""
+    vectors = _little_endian(vectors)
+    prefix = _digest_prefix(vectors.dtype, vectors.shape[1:])
+    return [hashlib.sha256(prefix + row.tobytes()).digest() for row in vectors]
+
+
+# Galleries store digests, so they must not vary with the machine or the release.
+def _little_endian(array: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+
+
+def _digest_prefix(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    return f"{dtype.str} {'x'.join(map(str, shape))} ".encode()

@@ -5,10 +5,19 @@ from urllib.error import URLError
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.io import savemat
+from scipy.io import loadmat, savemat
+from scipy.sparse import csc_array
 
 from hsgcore.errors import InputError
-from hsgcore.sources import array_files, array_source, as_batch, read_source
+from hsgcore.sources import (
+    array_files,
+    array_source,
+    as_batch,
+    content_digest,
+    read_source,
+    vector_digests,
+)
+from hsgcore.sources.mat_files import MatFile
 from hsgcore.synthetic import synthetic_faces
 
 IMAGES = synthetic_faces(3, 1, size=32)[0]
@@ -118,6 +127,71 @@ def test_mat_images_are_unflattened_by_columns(tmp_path, gnd, names):
 def test_mat_vectors_of_square_length_stay_vectors(tmp_path, fea):
     savemat(tmp_path / "a.mat", {"fea": fea, "gnd": [1, 2, 3]})
     np.testing.assert_array_equal(loaded(read_source(tmp_path / "a.mat")), fea)
+
+
+@pytest.mark.parametrize("shape", [(6, 32, 32), (32, 32, 32), (40, 32, 24), (300, 24, 32)])
+@pytest.mark.parametrize("count_axis", [0, -1])
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_mat_stack_is_read_along_its_count(tmp_path, shape, count_axis, labelled):
+    count, height, width = shape
+    images = np.resize(synthetic_faces(20, 1, size=32)[0], (count, 32, 32))[:, :height, :width]
+    names = {"gnd": np.arange(count)} if labelled else {}
+    savemat(tmp_path / "a.mat", {"faces": np.moveaxis(images, 0, count_axis), **names})
+    np.testing.assert_array_equal(read_source(tmp_path / "a.mat", labelled=labelled).array, images)
+
+
+def test_a_mat_stack_in_colour_and_one_that_is_unclear(tmp_path):
+    colour = np.stack([IMAGES, IMAGES // 2, IMAGES // 3], axis=3)
+    savemat(tmp_path / "a.mat", {"faces": np.moveaxis(colour, 0, -1)})
+    np.testing.assert_array_equal(read_source(tmp_path / "a.mat", labelled=False).array, colour)
+    savemat(tmp_path / "a.mat", {"faces": np.random.default_rng(0).random((20, 24, 28))})
+    with pytest.raises(InputError, match="20 images or 28"):
+        read_source(tmp_path / "a.mat", labelled=False)
+
+
+def test_exported_features_are_named_by_their_paths(tmp_path):
+    paths = ["a.jpg", "a.jpg", "b.jpg"]
+    arrays = {"vectors": VECTORS, "paths": paths, "boxes": np.zeros((3, 4), int)}
+    np.savez(tmp_path / "a.npz", **arrays, identities=NAMES)
+    source = read_source(tmp_path / "a.npz")
+    assert [sample.path for sample in source.samples] == paths
+    assert (source.samples[1:][1].path, identities(source)) == ("b.jpg", NAMES)
+    np.savez(tmp_path / "a.npz", **arrays, identities=["Ada", "", ""])
+    np.testing.assert_array_equal(read_source(tmp_path / "a.npz", labelled=False).array, VECTORS)
+
+
+def test_a_long_array_makes_no_object_for_each_row():
+    vectors, names = np.ones((100_000, 2), "f4"), np.arange(100_000) % 200
+    tracemalloc.start()
+    source = array_source(vectors, names)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 16 * len(vectors)
+    assert source.array is vectors
+    last = source.samples[50_000:][::2][-1]
+    assert (last.path, last.identity) == ("array#99998", "198")
+
+
+def test_vectors_have_one_digest_alone_and_in_a_batch():
+    assert vector_digests(VECTORS) == [content_digest(vector) for vector in VECTORS]
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_mat_files_are_read_as_scipy_reads_them(tmp_path, compressed):
+    path, sparse = tmp_path / "a.mat", np.triu(VECTORS[:, :5]).astype(float)
+    arrays = {"a": IMAGES, "bb": VECTORS, "text": NAMES, "one": np.int16(-3), "long_name": [2**60]}
+    others = {"sparse": csc_array(sparse), "record": {"x": 1}}
+    savemat(path, arrays | others, do_compression=compressed)
+    file, expected = (
+        MatFile(path.read_bytes(), lambda size: None),
+        loadmat(path, variable_names=arrays),
+    )
+    assert file.names == [*arrays, *others]
+    for name in arrays:
+        np.testing.assert_array_equal(file.read(name), expected[name], strict=True)
+    np.testing.assert_array_equal(file.read("sparse"), sparse)
+    with pytest.raises(InputError, match="only real arrays"):
+        file.read("record")
 
 
 def test_npy_serves_as_probes_only(tmp_path):

@@ -75,7 +75,7 @@ def test_links_are_followed_but_not_in_circles():
 def test_loose_images_need_an_identity_or_no_labels():
     save("f/a/1.png", "f/loose.png")
     for location in ("f", "f/loose.png"):
-        with pytest.raises(InputError, match=r"f/loose\.png.*--identity"):
+        with pytest.raises(InputError, match=r"f/loose\.png.*identity='NAME'"):
             read_source(location)
     assert listed(read_source("f", labelled=False)) == [("f/a/1.png", "a"), ("f/loose.png", None)]
     assert [each.identity for each in read_source("f", identity=" Bo ").samples] == ["Bo", "Bo"]
@@ -188,3 +188,15 @@ def test_an_archives_extra_level_is_not_taken_for_one_person(tmp_path):
         read_source(tmp_path)
     assert len(read_source(tmp_path, identity="Ada").samples) == 2
     assert [s.identity for s in read_source(tmp_path / "faces").samples] == ["Ada", "Grace"]
+
+
+def test_further_columns_are_kept_by_heading():
+    source = from_list("light;path;identity;note\n" + rows("2;{};{};\n"))
+    assert source.samples[0].columns == {"light": "2", "note": ""}
+    assert from_list(rows("{},{}\n")).samples[0].columns == {}
+
+
+def test_folders_nested_absurdly_deep_are_refused():
+    Path("f", *["a"] * 102).mkdir(parents=True)
+    with pytest.raises(InputError, match="limit of 100 levels"):
+        read_source("f")

@@ -1,16 +1,19 @@
 import io
 import struct
+import threading
 import zlib
 
 import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image, ImageOps
+import tifffile
+from PIL import Image, ImageFile, ImageOps
 from skimage.data import astronaut
 
 from hsgcore.errors import UnusableImage
 from hsgcore.sources import Sample, content_digest, read_image, to_grey
+from hsgcore.sources.pillow_images import refusing_truncation
 
 pillow_heif.register_heif_opener()  # For writing.
 
@@ -115,10 +118,106 @@ def test_transparent_parts_are_white(read):
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "PPM", "BMP", "TIFF", "GIF", "WEBP", "HEIF"])
 @pytest.mark.parametrize("image", [GREY, COLOUR], ids=["grey", "colour"])
 @pytest.mark.parametrize("share", [0.03, 0.5, 0.9])
-def test_a_truncated_file_is_refused(read, kind, image, share):
+@pytest.mark.parametrize("lenient_host", [False, True])
+def test_a_truncated_file_is_refused(read, monkeypatch, kind, image, share, lenient_host):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient_host)
     content = encoded(image, kind)
     with pytest.raises(UnusableImage, match="truncated"):
         read(content[: max(int(len(content) * share), 32)])
+    assert ImageFile.LOAD_TRUNCATED_IMAGES is lenient_host
+
+
+def test_a_lenient_hosts_other_threads_stay_lenient(monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    cut_short, loaded = Image.open(io.BytesIO(encoded(COLOUR, "PNG")[:900])), []
+    with refusing_truncation():
+        thread = threading.Thread(target=lambda: loaded.append(np.asarray(cut_short).shape))
+        thread.start()
+        thread.join()
+    assert loaded == [COLOUR.shape]
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("stray", [b"", b"\0\1\2"], ids=["regular", "stray-bytes"])
+def test_a_jpeg_cut_short_before_its_end_marker_is_refused(read, mode, options, stray):
+    whole = encoded(Image.fromarray(COLOUR).convert(mode), "JPEG", **options)
+    content = whole.replace(b"\xff\xdb", stray + b"\xff\xdb", 1)
+    assert error(read(content), read(whole)) == 0
+    assert error(read(content[:-2] + bytes(20) + content[-2:]), read(whole)) == 0
+    for share in (0.6, 0.75, 0.95):
+        with pytest.raises(UnusableImage, match="truncated"):
+            read(content[: int(len(content) * share)] + b"\xff\xd9")
+
+
+def tiff(pixels, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, pixels, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("planes", ["contig", "separate"])
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("layout", [{"rowsperstrip": 7}, {"tile": (32, 32)}, {"compression": 8}])
+@pytest.mark.parametrize("step", [16, 257])
+def test_deep_colour_tiffs_in_every_layout(read, planes, order, layout, step):
+    stored = np.rot90(COLOUR).astype(np.uint16) * step
+    stored = np.moveaxis(stored, 2, 0) if planes == "separate" else stored
+    turn = [(274, "H", 1, 6)]
+    content = tiff(
+        stored, photometric="rgb", planarconfig=planes, byteorder=order, extratags=turn, **layout
+    )
+    if (planes, step) == ("separate", 16) and "compression" in layout:
+        with pytest.raises(UnusableImage, match="interleaved"):
+            read(content)
+    else:
+        assert error(read(content), COLOUR) == 0
+
+
+@pytest.mark.parametrize("white", [np.uint8(255), np.uint16(65535), np.float32(1)])
+@pytest.mark.parametrize("compression", [None, 8])
+def test_white_is_zero_tiffs(read, white, compression):
+    stored = ((255 - GREY) * (float(white) / 255)).astype(white.dtype)
+    assert error(read(tiff(stored, photometric="miniswhite", compression=compression)), GREY) == 0
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        tiff(COLOUR, extratags=[(50706, "B", 4, (1, 4, 0, 0))]),
+        tiff(COLOUR, subfiletype=1, extratags=[(271, "s", 0, "NIKON")], byteorder=">"),
+        tiff(COLOUR, subfiletype=1, bigtiff=True),
+        b"II*\0\x10\0\0\0CR\2\0",
+        b"FUJIFILMCCD-RAW 0201",
+    ],
+    ids=["dng", "nef", "preview", "cr2", "raf"],
+)
+def test_a_camera_raw_file_is_never_read_as_its_thumbnail(read, content):
+    with pytest.raises(UnusableImage, match="camera raw"):
+        read(content)
+
+
+def test_files_that_were_once_misread_are_known_by_their_former_digests(read):
+    xmp = b'<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+    sideways = read(encoded(COLOUR, "JPEG"))
+    turned = Sample("a", None, encoded(COLOUR, "JPEG", xmp=xmp))
+    assert error(turned.load(), np.rot90(sideways, -1)) == 0
+    assert turned.former_digest() == content_digest(sideways)
+    negative = Sample("b", None, tiff(GREY * np.uint16(257), photometric="miniswhite"))
+    assert negative.former_digest() == content_digest(GREY)
+    assert Sample("c", None, encoded(COLOUR, "JPEG")).former_digest() is None
+
+
+def test_real_files_that_other_readers_get_wrong(shared):
+    faults = shared / "faults"
+    reference = read_image(faults / "upright.png")
+    for name in ("orientation-in-xmp.jpg", "orientation-as-long.jpg", "planar-16-bit.tif"):
+        assert error(read_image(faults / name), reference) < 3
+    assert error(read_image(faults / "white-is-zero-16-bit.tif"), to_grey(reference)) < 1
+    with pytest.raises(UnusableImage, match="damaged"):
+        read_image(faults / "cut-short-with-end-marker.jpg")
+    with pytest.raises(UnusableImage, match="camera raw"):
+        read_image(faults / "raw-with-thumbnail.dng")
 
 
 @pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"<html>", "not a JPEG")])
