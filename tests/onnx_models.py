@@ -8,8 +8,8 @@ WIDTH, HEIGHT = SIZE = (12, 16)
 FILTERS, OUTPUTS = 4, 24
 
 
-def write_model(path, channels=3, layout="nchw", batch_size=1, seed=0):
-    """Save the model and return its weights."""
+def write_model(path, channels=3, layout="nchw", batch_size=1, seed=0, with_maps=False):
+    """Save the model and return its weights. `with_maps` makes the ReLU's maps an output too."""
     random = np.random.default_rng(seed)
     weights = {
         "filters": random.normal(size=(FILTERS, channels, 3, 3)),
@@ -31,5 +31,8 @@ def write_model(path, channels=3, layout="nchw", batch_size=1, seed=0):
         [helper.make_tensor_value_info("embedding", TensorProto.FLOAT, [batch_size, OUTPUTS])],
         [numpy_helper.from_array(array.astype(np.float32), key) for key, array in weights.items()],
     )
+    if with_maps:
+        maps_shape = [batch_size, FILTERS, HEIGHT - 2, WIDTH - 2]
+        graph.output.append(helper.make_tensor_value_info("active", TensorProto.FLOAT, maps_shape))
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), path)
     return weights

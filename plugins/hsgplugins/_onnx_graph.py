@@ -7,7 +7,6 @@ encoded here. Field numbers are those of onnx.proto.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 

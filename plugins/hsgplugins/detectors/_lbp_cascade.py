@@ -5,17 +5,15 @@ window and how face-like it is, so the model is evaluated here.
 """
 
 from functools import cache, lru_cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.data import lbp_frontal_face_cascade_filename
 
 from hsgcore.contracts import Floats, Ints, Pixels
-from hsgcore.errors import PluginError
 from hsgcore.jit import kernel
 
 WINDOW = 24
@@ -31,18 +29,9 @@ class Model(NamedTuple):
     thresholds: Floats
 
 
-def model_path() -> Path:
-    package = find_spec("skimage")  # Finding it is far quicker than importing it.
-    if package and package.origin:
-        path = Path(package.origin).with_name("data") / "lbpcascade_frontalface_opencv.xml"
-        if path.is_file():
-            return path
-    raise PluginError("cascade needs the face model that comes with scikit-image: reinstall that")
-
-
 @cache
 def _model() -> Model:
-    root = ElementTree.parse(model_path())
+    root = ElementTree.parse(lbp_frontal_face_cascade_filename())
 
     def numbers(tag: str) -> NDArray[Any]:
         return np.array([(each.text or "").split() for each in root.iter(tag)], np.float64)

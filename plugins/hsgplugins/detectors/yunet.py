@@ -7,11 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
-from hsgcore.contracts import Box, Detection, Pixels
+from hsgcore.contracts import Box, Pixels
 from hsgcore.features.alignment import align
 from hsgcore.models import MODELS
 from hsgplugins.extractors.resnet import ResNetEmbedding

@@ -15,11 +15,22 @@ from pydantic import Field
 from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import resized
 from hsgcore.contracts import Floats, Form
-from hsgcore.errors import InputError, RecipeError
+from hsgcore.errors import InputError, RecipeError, suggestion
 from hsgcore.options import Several, Size
 
 # In protobuf's encoding: a tensor's `external_data` (field 13), with the key "location".
 _EXTERNAL_WEIGHTS = re.compile(rb"\x6a.{1,2}\x0a\x08location\x12", re.DOTALL)
+_ARCFACE_SIDE = 112
+_ARCFACE_TEMPLATE = np.array(
+    [
+        (38.2946, 51.6963),
+        (73.5318, 51.5014),
+        (56.0252, 71.7366),
+        (41.5493, 92.3655),
+        (70.7299, 92.2041),
+    ],
+    np.float32,
+)
 
 
 @dataclass
@@ -35,6 +46,12 @@ class Onnx:
         Several[float], Field(description="taken from levels of 0 to 255; one, or one a channel")
     ] = (127.5,)
     std: Annotated[Several[float], Field(description="then divides them; likewise")] = (127.5,)
+    output: Annotated[
+        str | None, Field(description="the name of the output to use, if the model has several")
+    ] = None
+    align: Annotated[
+        Literal["arcface", "none"], Field(description="the template for faces with landmarks")
+    ] = "arcface"
 
     takes: ClassVar[Form] = "image"
     gives: ClassVar[Form] = "vector"
@@ -62,6 +79,14 @@ class Onnx:
     def input_size(self) -> tuple[int, int]:
         return self.size[1], self.size[0]
 
+    @property
+    def template(self) -> Floats | None:
+        """ArcFace's, scaled to the input's height and centred across it."""
+        if self.align == "none":
+            return None
+        width, height = self.size
+        return _ARCFACE_TEMPLATE * (height / _ARCFACE_SIDE) + np.float32([(width - height) / 2, 0])
+
     @cached_property
     def fingerprint(self) -> str:
         return f"sha256:{hashlib.sha256(self._contents).hexdigest()}"
@@ -85,18 +110,34 @@ class Onnx:
     def transform(self, batch: Floats) -> Floats:
         outputs = []
         with self._network() as network:
+            names = list(network.getUnconnectedOutLayersNames())
+            chosen = self._output_index(names)
             # One image a pass: many models are exported with their batch size fixed at one.
             for image in self._inputs(batch):
                 network.setInput(np.ascontiguousarray(image[None]))
-                outputs.append(network.forward().astype(np.float32).ravel())
+                outputs.append(network.forward(names)[chosen].astype(np.float32).ravel())
         vectors = np.stack(outputs)
         if not np.isfinite(vectors).all():
             raise InputError(f"onnx: {self.model} gave NaN or infinity. Check mean and std.")
         return vectors
 
+    def _output_index(self, names: list[str]) -> int:
+        if self.output in names:
+            return names.index(self.output)
+        if self.output is not None:
+            raise RecipeError(
+                f"onnx: {self.model} has no output {self.output!r}. {suggestion(self.output, names)}"
+            )
+        if len(names) > 1:
+            raise RecipeError(
+                f"onnx: {self.model} has the outputs {', '.join(map(repr, sorted(names)))}. "
+                "Name the one that is the embedding with the option output=NAME."
+            )
+        return 0
+
     def _inputs(self, batch: Floats) -> Floats:
         images = resized(batch, self.input_size)
-        if images.ndim == 3:  # Only the first stage of a chain is given colour.
+        if images.ndim == 3:
             images = np.repeat(images[..., None], 3 if self.colour else 1, axis=3)
         if self.channels == "bgr":
             images = images[..., ::-1]

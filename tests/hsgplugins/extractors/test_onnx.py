@@ -2,12 +2,14 @@ import hashlib
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import numpy as np
 import onnx
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hsgcore.errors import InputError, RecipeError
+from hsgcore.features.alignment import align
 from hsgplugins.extractors.onnx import Onnx
 from tests.onnx_models import HEIGHT, SIZE, WIDTH, write_model
 
@@ -110,3 +112,39 @@ def test_a_wrong_input_shape_points_at_the_options(model, photos, options):
 def test_impossible_scaling_is_refused(model, options):
     with pytest.raises(RecipeError, match="mean and std"):
         Onnx(model, SIZE, **options)
+
+
+def test_one_of_several_outputs_must_be_named(tmp_path, photos):
+    model = tmp_path / "two.onnx"
+    weights = write_model(model, with_maps=True)
+    with pytest.raises(RecipeError, match=r"'active', 'embedding'.*output=NAME"):
+        Onnx(model, SIZE).transform(photos)
+    with pytest.raises(RecipeError, match="Did you mean 'embedding'"):
+        Onnx(model, SIZE, output="embeding").transform(photos)
+    expected = by_numpy(weights, photos.transpose(0, 3, 1, 2) * 2 - 1)
+    found = Onnx(model, SIZE, output="embedding").transform(photos)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+    maps = Onnx(model, SIZE, output="active").transform(photos)
+    np.testing.assert_allclose(maps @ weights["dense"], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_alignment_is_what_opencv_gives_sface(model, seed):
+    random = np.random.default_rng(seed)
+    photo = cv2.resize(random.integers(256, size=(30, 30, 3), dtype=np.uint8), (200, 200))
+    upright = np.array([-20 - 20j, 20 - 20j, 0, -15 + 22j, 15 + 22j])
+    points = upright * random.uniform(0.5, 1.15) * np.exp(1j * random.uniform(-3, 3))
+    landmarks = np.column_stack([points.real, points.imag]) + random.uniform(40, 160, 2)
+    landmarks += random.normal(size=(5, 2))
+    face = np.array([[0, 0, 1, 1, *landmarks.ravel(), 1]], np.float32)
+    expected = cv2.FaceRecognizerSF.create(str(model), "").alignCrop(photo, face)
+    extractor = Onnx(model, (112, 112))
+    found = align(photo, landmarks, extractor.template, extractor.input_size)
+    assert np.abs(found.astype(int) - expected).mean() < 0.05
+
+
+def test_the_template_follows_the_input_size_or_is_switched_off(model):
+    standard = Onnx(model, (112, 112)).template
+    np.testing.assert_allclose(Onnx(model, (96, 112)).template, standard - [8, 0], atol=1e-4)
+    np.testing.assert_allclose(Onnx(model, (224, 224)).template, 2 * standard)
+    assert Onnx(model, (112, 112), align="none").template is None
