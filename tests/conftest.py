@@ -23,6 +23,19 @@ def _isolated(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("HSG_MODELS", str(tmp_path_factory.getbasetemp() / "no-models"))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_models(tmp_path_factory):
+    """Models on the developer's machine would change which recipe is chosen."""
+    os.environ["HSG_MODELS"] = str(tmp_path_factory.mktemp("no-models"))
+
+
+@pytest.fixture
+def models(shared, monkeypatch):
+    """Makes the pretrained models present, and gives their folder."""
+    monkeypatch.setenv("HSG_MODELS", str(shared / "models"))
+    return shared / "models"
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "shared" in item.fixturenames:

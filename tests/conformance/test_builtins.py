@@ -4,7 +4,13 @@ from hsgcore.conformance import assert_conforms
 from hsgcore.registry import default_registry
 from tests.onnx_models import HEIGHT, WIDTH, write_model
 
-BUILT_IN = [entry for entry in default_registry().entries if entry.package == "hsgcore"]
+# tests/hsgplugins/presets/test_photo.py checks these, with their models.
+PRETRAINED = {"yunet", "resnet", "photo"}
+BUILT_IN = [
+    entry
+    for entry in default_registry().entries
+    if entry.package == "hsgcore" and entry.name not in PRETRAINED
+]
 
 
 @pytest.mark.parametrize("entry", BUILT_IN, ids=lambda entry: f"{entry.kind}-{entry.name}")
