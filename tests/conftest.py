@@ -17,10 +17,9 @@ def shared():
 
 
 @pytest.fixture(autouse=True)
-def _isolated(monkeypatch, tmp_path_factory):
-    """A test sees neither the user's models nor how an earlier one left the command's messages."""
+def _isolated(monkeypatch):
+    """A test does not see how an earlier one left the command's messages."""
     monkeypatch.setattr("hsgcore.errors._spells_flags", False)
-    monkeypatch.setenv("HSG_MODELS", str(tmp_path_factory.getbasetemp() / "no-models"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -2,12 +2,20 @@
 
 import hashlib
 import os
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
 from hsgcore.errors import InputError
+
+T = TypeVar("T")
+
+_loading = threading.Lock()
 
 
 def folder() -> Path:
@@ -61,6 +69,17 @@ class Model:
                 f"{self.path} is damaged, or is another model. `hsg models fetch` replaces it."
             )
         return contents
+
+    def load(self, parse: Callable[..., T], *arguments: object) -> T:
+        """`parse(contents, *arguments)`, done once in each process."""
+        with _loading:
+            return _loaded(self, self.path, parse, arguments)
+
+
+@cache
+def _loaded(model: Model, path: Path, parse: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """The path is part of the cache's key, since HSG_MODELS may change."""
+    return parse(model.read(), *arguments)
 
 
 MODELS = {

@@ -7,7 +7,6 @@ encoded here. Field numbers are those of onnx.proto.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import onnxruntime
 from numpy.typing import NDArray
 
 Shape = Sequence[int | str]
@@ -62,8 +61,10 @@ def with_shapes(model: bytes, inputs: Mapping[str, Shape], outputs: Mapping[str,
     return b"".join(fields)
 
 
-def session(model: bytes) -> onnxruntime.InferenceSession:
+def session(model: bytes) -> Any:
     """A session that runs on its caller's thread. Several threads may use it at once."""
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from hsg_dlib.models import LANDMARKS, Folder, ModelFile
-from hsg_dlib.resnet import SIDE
 from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import resized
 from hsgcore.contracts import Box, Pixels
+from hsgplugins.extractors._resnet import CHIP_SIDE
 
 # The detector sees faces from about this many pixels wide.
 _WINDOW = 72
@@ -65,7 +65,7 @@ class Detector:
         corners = box.left, box.top, box.left + box.width - 1, box.top + box.height - 1
         shape = self._landmarks.model(np.ascontiguousarray(guide), dlib.rectangle(*corners))
         colour = np.dstack([image] * 3) if image.ndim == 2 else np.ascontiguousarray(image)
-        return dlib.get_face_chip(colour, shape, SIDE)
+        return dlib.get_face_chip(colour, shape, CHIP_SIDE)
 
 
 def _framed(crop: Pixels) -> tuple[Pixels, Pixels, Box]:
@@ -75,17 +75,17 @@ def _framed(crop: Pixels) -> tuple[Pixels, Pixels, Box]:
     """
     import cv2
 
-    shrink = min(1, 2 * SIDE / max(crop.shape[:2]))
+    shrink = min(1, 2 * CHIP_SIDE / max(crop.shape[:2]))
     crop = _scaled(crop, shrink)
     height, width = crop.shape[:2]
-    even = np.asarray(cv2.equalizeHist(crop.reshape(height, -1)), np.uint8).reshape(crop.shape)
+    equalized = np.asarray(cv2.equalizeHist(crop.reshape(height, -1)), np.uint8).reshape(crop.shape)
     margin = width // 3
     padding = [(margin, margin)] * 2 + [(0, 0)] * (crop.ndim - 2)
-    guide = np.pad(even, padding, mode="edge")
+    guide = np.pad(equalized, padding, mode="edge")
     found = _scan(guide, _CROP_WIDTH / max(width, height / 2), _CROP_THRESHOLD)
     tight = np.multiply(_TIGHT, (width, height) * 2) + np.array([margin, margin, 0, 0])
     box = next((box for box in found if box.width > width / 2), Box(*map(round, tight)))
-    return np.pad(even, padding), guide, box
+    return np.pad(equalized, padding), guide, box
 
 
 def _scaled(image: Pixels, scale: float) -> Pixels:

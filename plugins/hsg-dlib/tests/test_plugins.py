@@ -42,9 +42,9 @@ def test_every_plugin_conforms():
 def test_the_network_gives_what_dlibs_own_gives(models, photo):
     noise = np.random.default_rng(0).integers(256, size=(4, 150, 150, 3), dtype=np.uint8)
     chips = [main_chip(photo), np.zeros_like(noise[0]), *noise]
-    own = dlib.face_recognition_model_v1(str(models / RESNET)).compute_face_descriptor
-    expected = np.array(own(chips))
-    mirrored = np.array(own([chip[:, ::-1].copy() for chip in chips]))
+    reference = dlib.face_recognition_model_v1(str(models / RESNET)).compute_face_descriptor
+    expected = np.array(reference(chips))
+    mirrored = np.array(reference([chip[:, ::-1].copy() for chip in chips]))
     np.testing.assert_allclose(embed(chips, mirror=False), expected, atol=1e-5)
     np.testing.assert_allclose(embed(chips, mirror=True), (expected + mirrored) / 2, atol=1e-5)
 

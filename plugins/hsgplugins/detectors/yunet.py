@@ -1,11 +1,8 @@
 """Faces and five landmarks by the YuNet network."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -13,15 +10,12 @@ from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Box, Pixels
 from hsgcore.features.alignment import align
 from hsgcore.models import MODELS
+from hsgplugins.detectors._yunet import YuNet
 from hsgplugins.extractors.resnet import ResNetEmbedding
-
-if TYPE_CHECKING:
-    from hsgplugins.detectors._yunet import YuNet
 
 _MODEL = MODELS["yunet"]
 _SURE_CONFIDENCE = 0.91
 """Nearly every clear, upright face reaches this, and hardly any that is upside down."""
-_loading = threading.Lock()
 
 
 @dataclass
@@ -41,7 +35,8 @@ class YuNetDetector:
         from hsgplugins.detectors._yunet_search import find_faces
 
         return [
-            [*find_faces(_network(), image, self.smallest, self.confidence)] for image in images
+            [*find_faces(_MODEL.load(YuNet), image, self.smallest, self.confidence)]
+            for image in images
         ]
 
     def is_sure(self, image: Pixels, box: Box) -> bool:
@@ -52,21 +47,8 @@ class YuNetDetector:
 
         landmarks = getattr(box, "landmarks", None)
         if landmarks is None:
-            landmarks = landmarks_in(_network(), image, box)
+            landmarks = landmarks_in(_MODEL.load(YuNet), image, box)
         return align(image, landmarks, ResNetEmbedding.template, ResNetEmbedding.input_size)
-
-
-def _network() -> "YuNet":
-    with _loading:
-        return _loaded(_MODEL.path)
-
-
-@cache
-def _loaded(path: Path) -> "YuNet":
-    """The path is only the cache's key: HSG_MODELS may change."""
-    from hsgplugins.detectors._yunet import YuNet
-
-    return YuNet(_MODEL.read())
 
 
 @hookimpl

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hsgcore.contracts import Floats
 from hsgplugins._onnx_graph import Graph, session
 
-SIDE = 150
+CHIP_SIDE = 150
 
 _MEAN_RGB = np.array([122.782, 117.001, 104.298], np.float32)
 _CHIPS_AT_ONCE = 4
@@ -123,7 +123,9 @@ class _Builder:
             side //= block.stride
         pooled = self._graph.node("ReduceMean", maps.name, axes=[2, 3], keepdims=0)
         embeddings = self._graph.node("MatMul", pooled, projection.reshape(-1, 128))
-        return self._graph.model({"chips": ["n", SIDE, SIDE, 3]}, {embeddings: ["n", 128]})
+        return self._graph.model(
+            {"chips": ["n", CHIP_SIDE, CHIP_SIDE, 3]}, {embeddings: ["n", 128]}
+        )
 
     def _stem(self, layer: _Convolution) -> _Maps:
         # The input's normalisation is folded in, so that 8 bits hold the pixels exactly.

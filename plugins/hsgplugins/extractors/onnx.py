@@ -125,9 +125,8 @@ class Onnx:
         if self.output in names:
             return names.index(self.output)
         if self.output is not None:
-            raise RecipeError(
-                f"onnx: {self.model} has no output {self.output!r}. {suggestion(self.output, names)}"
-            )
+            advice = suggestion(self.output, names)
+            raise RecipeError(f"onnx: {self.model} has no output {self.output!r}. {advice}")
         if len(names) > 1:
             raise RecipeError(
                 f"onnx: {self.model} has the outputs {', '.join(map(repr, sorted(names)))}. "

@@ -1,11 +1,8 @@
 """dlib's ResNet embedding, without dlib."""
 
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,19 +11,15 @@ from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import resized
 from hsgcore.contracts import Floats, Form
 from hsgcore.models import MODELS
-
-if TYPE_CHECKING:
-    from hsgplugins.extractors._resnet import ResNet
+from hsgplugins.extractors._resnet import CHIP_SIDE, ResNet
 
 _MODEL = MODELS["resnet"]
-_CHIP_SIDE = 150
 _CHIP_LANDMARKS = np.array([(46.6, 44.3), (102.4, 44.3), (74.5, 77.6), (50.3, 103), (98.7, 103)])
 """Where the five landmarks lie, on average, in the chips that dlib cuts."""
 _MARGIN = 11
-_SIDE = _CHIP_SIDE + 2 * _MARGIN
+_SIDE = CHIP_SIDE + 2 * _MARGIN
 _CLOSE_ZOOM = 1.07
 """The input's centre shows the face this much larger than a chip; the whole input, smaller."""
-_loading = threading.Lock()
 
 
 @dataclass
@@ -46,13 +39,12 @@ class ResNetEmbedding:
     colour: ClassVar[bool] = True
     input_size: ClassVar[tuple[int, int]] = (_SIDE, _SIDE)
     template: ClassVar[Floats] = (
-        (_CHIP_LANDMARKS - (_CHIP_SIDE - 1) / 2) * _CLOSE_ZOOM + (_SIDE - 1) / 2
+        (_CHIP_LANDMARKS - (CHIP_SIDE - 1) / 2) * _CLOSE_ZOOM + (_SIDE - 1) / 2
     ).astype(np.float32)
     fingerprint: ClassVar[str] = f"sha256:{_MODEL.sha256}"
 
     def transform(self, batch: Floats) -> Floats:
-        with _loading:
-            network = _network(_MODEL.path, self.precision)
+        network = _MODEL.load(ResNet, self.precision == "int8")
         return np.stack([network(self._views(image)).mean(axis=0) for image in batch])
 
     def _views(self, image: Floats) -> Floats:
@@ -62,16 +54,8 @@ class ResNetEmbedding:
         if face.ndim == 2:
             face = np.dstack([face] * 3)
         close = face[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-        wide = cv2.resize(face, (_CHIP_SIDE, _CHIP_SIDE), interpolation=cv2.INTER_LINEAR)
+        wide = cv2.resize(face, (CHIP_SIDE, CHIP_SIDE), interpolation=cv2.INTER_LINEAR)
         return np.stack([close, cv2.flip(wide, 1), wide, cv2.flip(close, 1)][: self.views])
-
-
-@cache
-def _network(path: Path, precision: str) -> "ResNet":
-    """The path is only the cache's key: HSG_MODELS may change."""
-    from hsgplugins.extractors._resnet import ResNet
-
-    return ResNet(_MODEL.read(), quantized=precision == "int8")
 
 
 @hookimpl
