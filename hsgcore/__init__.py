@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from hsgcore.engine import Engine as Engine
     from hsgcore.errors import HsgError as HsgError
     from hsgcore.gallery import Gallery as Gallery
-    from hsgcore.hookspecs import Plugin as Plugin
-    from hsgcore.hookspecs import Preset as Preset
-    from hsgcore.hookspecs import hookimpl as hookimpl
     from hsgcore.recipe import Recipe as Recipe
+    from hsgcore.registry.hookspecs import Plugin as Plugin
+    from hsgcore.registry.hookspecs import Preset as Preset
+    from hsgcore.registry.hookspecs import hookimpl as hookimpl
 
 # Names load on first use, so that `hsg --help` pays for none of them.
 _HOMES = {
@@ -19,10 +19,10 @@ _HOMES = {
     "Gallery": "hsgcore.gallery",
     "HierarchicalClassifier": "hsgcore.classifier",
     "HsgError": "hsgcore.errors",
-    "Plugin": "hsgcore.hookspecs",
-    "Preset": "hsgcore.hookspecs",
+    "Plugin": "hsgcore.registry.hookspecs",
+    "Preset": "hsgcore.registry.hookspecs",
     "Recipe": "hsgcore.recipe",
-    "hookimpl": "hsgcore.hookspecs",
+    "hookimpl": "hsgcore.registry.hookspecs",
 }
 __all__ = list(_HOMES)
 

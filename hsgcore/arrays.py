@@ -21,6 +21,17 @@ def unit_rows(vectors: Floats) -> Floats:
     return vectors * inverse_lengths(np.vecdot(vectors, vectors))[..., None]
 
 
+def fused(branches: Sequence[Floats], weights: Sequence[float]) -> Floats:
+    """(n, d) arrays side by side, scaled so that a cosine is the weighted mean of theirs."""
+    ends = np.cumsum([vectors.shape[1] for vectors in branches])
+    result = np.empty((len(branches[0]), ends[-1]), np.float32)
+    targets = np.split(result, ends[:-1], axis=1)
+    for vectors, weight, target in zip(branches, weights, targets, strict=True):
+        scale = (weight / sum(weights)) ** 0.5 * inverse_lengths(np.vecdot(vectors, vectors))
+        np.multiply(vectors, scale[:, None], out=target)
+    return result
+
+
 def even_split(total: int, parts: int) -> Ints:
     """Sizes that differ by one at most, the larger first."""
     return total // parts + (np.arange(parts) < total % parts)

@@ -1,5 +1,6 @@
 """The engine as a scikit-learn estimator."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +10,18 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from hsgcore.engine import Engine
-from hsgcore.recipe import RecipeLike
+from hsgcore.errors import RecipeError
+from hsgcore.recipe import Recipe, RecipeLike
+from hsgcore.recipe.settings import with_setting
 
 
 class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     """Closed-set identification: every probe gets an enrolled name. `Gallery` refuses strangers.
 
     X is (n, h, w) or (n, h, w, 3) images, a list of images, or (n, d) vectors. The parameters are
-    those of `Engine`; None leaves a setting to the preset or recipe.
+    those of `Engine`; None leaves a setting to the preset or recipe. `set_params`, and so
+    `GridSearchCV`, also takes any key that `--grid` does, as in `eigenface__components`, and keeps
+    those in `options`.
 
     Attributes: `classes_`, `engine_` and, for vectors, `n_features_in_`.
     """
@@ -29,6 +34,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         detector: Any = None,
         extractors: Any = None,
         branches: Any = None,
+        grey: bool | None = None,
+        takes_vectors: bool | None = None,
+        selector: Any = None,
         grouper: Any = None,
         regrouper: Any = None,
         per_group: Any = None,
@@ -40,12 +48,16 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         flat: bool | None = None,
         levels: Any = None,
         seed: int | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         self.preset = preset
         self.recipe = recipe
         self.detector = detector
         self.extractors = extractors
         self.branches = branches
+        self.grey = grey
+        self.takes_vectors = takes_vectors
+        self.selector = selector
         self.grouper = grouper
         self.regrouper = regrouper
         self.per_group = per_group
@@ -57,6 +69,14 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         self.flat = flat
         self.levels = levels
         self.seed = seed
+        self.options = options
+
+    def set_params(self, **params: Any) -> Self:
+        nested = {key: params.pop(key) for key in list(params) if "__" in key or "." in key}
+        super().set_params(**params)
+        if nested:
+            self.options = {**(self.options or {}), **nested}
+        return self
 
     def fit(self, X: Any, y: Any) -> Self:
         """Enroll X, whose identities are y."""
@@ -68,7 +88,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
             X, y = validate_data(self, X, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        self.engine_ = Engine(**self.get_params(deep=False)).fit(X, labels)
+        self.engine_ = Engine(recipe=self._recipe()).fit(X, labels)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -83,6 +103,17 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         """
         merits = -np.argsort(self._ranked(X, None), axis=1).astype(np.float64)
         return merits[:, 1] - merits[:, 0] if len(self.classes_) == 2 else merits
+
+    def _recipe(self) -> Recipe:
+        keys = self.get_params(deep=False)
+        options = keys.pop("options") or {}
+        recipe = Recipe.build(**keys)
+        for key, value in options.items():
+            changed = with_setting(recipe, key.replace("__", "."), value)
+            if changed is None:
+                raise RecipeError(f"{key} names no setting and no plugin of this recipe")
+            recipe = changed
+        return recipe
 
     def _ranked(self, X: Any, top: int | None) -> NDArray[np.int64]:
         check_is_fitted(self)

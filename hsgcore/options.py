@@ -1,13 +1,16 @@
 """Plugin options: the `NAME:key=value,key=value` text, and its checking against a signature."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from hsgcore.errors import RecipeError, suggestion
@@ -57,14 +60,52 @@ class Spec(NamedTuple):
         return f"{self.name}:{options}" if options else self.name
 
 
-class Option(NamedTuple):
+@dataclass(frozen=True)
+class Option:
     annotation: Any
     default: Any
     description: str
+    is_annotated: bool
+    """Otherwise `annotation` follows from the default."""
 
     @property
     def required(self) -> bool:
         return self.default is inspect.Parameter.empty
+
+    def parse(self, text: str) -> Any:
+        """The value that a user means by `text`. A ValueError says what is wrong with it."""
+        says_none = text.lower() == "none"
+        if says_none and self.default is None:
+            return None
+        complaints = []
+        for reading in (text, None if says_none else _split(text)):
+            try:
+                value = self._adapter.validate_python(reading)
+            except ValidationError as error:
+                complaints.append(error.errors()[0]["msg"])
+                continue
+            if isinstance(value, float) and not math.isfinite(value):
+                raise ValueError("Input should be a finite number")
+            return value
+        raise ValueError(complaints[0])
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        try:
+            return TypeAdapter(self.annotation)
+        except PydanticUserError:
+            raise ValueError("an option of this type cannot be given as text") from None
+
+
+def _type_like(default: Any) -> Any:
+    """The annotation that an option's default implies."""
+    if isinstance(default, bool | float):
+        return type(default)
+    if isinstance(default, int):
+        return int | float
+    if isinstance(default, tuple) and default:
+        return Several[_type_like(default[0])]  # type: ignore[misc]
+    return Path if isinstance(default, Path) else Any
 
 
 @cache
@@ -74,9 +115,10 @@ def options_of(create: Callable[..., Any]) -> dict[str, Option]:
     for name, parameter in inspect.signature(create, eval_str=True).parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        annotation: Any = Any if parameter.annotation is parameter.empty else parameter.annotation
+        is_annotated = parameter.annotation is not parameter.empty
+        annotation = parameter.annotation if is_annotated else _type_like(parameter.default)
         description = FieldInfo.from_annotation(annotation).description or ""
-        found[name] = Option(annotation, parameter.default, description)
+        found[name] = Option(annotation, parameter.default, description, is_annotated)
     return found
 
 
@@ -91,7 +133,10 @@ def checked_options(
     values = {}
     for key, option in declared.items():
         if key in given:
-            values[key] = _typed(f"{plugin}: {key}={given[key]}", option, given[key])
+            try:
+                values[key] = option.parse(given[key])
+            except ValueError as error:
+                raise RecipeError(f"{plugin}: {key}={given[key]}: {error}") from None
         elif option.required:
             raise RecipeError(f"{plugin} needs the option {key}=... {option.description}".strip())
         else:
@@ -99,16 +144,27 @@ def checked_options(
     return values
 
 
-def _typed(where: str, option: Option, text: str) -> Any:
-    if text.lower() == "none" and option.default is None:
-        return None
+def spelt_out(
+    declared: Mapping[str, Option], values: Mapping[str, Any], given: Mapping[str, str]
+) -> dict[str, str]:
+    """Options as text that reads back as these `values`. A default with none is left out."""
+    written = {}
+    for key, value in values.items():
+        if isinstance(value, Path):
+            written[key] = str(value.expanduser().absolute())
+        elif _reads_back(declared[key], value):
+            written[key] = as_text(value)
+        elif key in given:
+            written[key] = given[key]
+    return written
+
+
+def _reads_back(option: Option, value: Any) -> bool:
     try:
-        value = TypeAdapter(option.annotation).validate_python(text)
-    except ValidationError as error:
-        raise RecipeError(f"{where}: {error.errors()[0]['msg']}") from None
-    if isinstance(value, float) and not abs(value) < float("inf"):
-        raise RecipeError(f"{where}: Input should be a finite number")
-    return value
+        text = Spec.parse(f"plugin:option={as_text(value)}").options["option"]
+        return bool(option.parse(text) == value)
+    except ValueError:
+        return False
 
 
 def as_text(value: Any) -> str:

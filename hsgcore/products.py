@@ -19,10 +19,18 @@ class Members:
     """What is known of g groups of m members before any probe is seen.
 
     `norms` is (g, m): each member's inner product with itself. `lasting` groups, those of
-    level 1, meet every probe; other groups meet one.
+    level 1, meet every probe; other groups meet one. `labels` is (g, m), equal where the identities
+    are; it is None where they are not known, as after `transform_products`.
     """
 
-    def __init__(self, norms: Floats, gram: Callable[[], Floats], lasting: bool = False) -> None:
+    def __init__(
+        self,
+        norms: Floats,
+        gram: Callable[[], Floats],
+        lasting: bool = False,
+        labels: NDArray[np.int64] | None = None,
+    ) -> None:
+        self.labels = labels
         self.norms = norms
         self.lasting = lasting
         self._gram = gram
@@ -32,9 +40,11 @@ class Members:
         return self.__dict__ | {"_memo": {}}
 
     @classmethod
-    def of(cls, vectors: Floats, lasting: bool = False) -> "Members":
+    def of(
+        cls, vectors: Floats, lasting: bool = False, labels: NDArray[np.int64] | None = None
+    ) -> "Members":
         """From the (g, m, d) features."""
-        return cls(np.vecdot(vectors, vectors), partial(_gram_of, vectors), lasting)
+        return cls(np.vecdot(vectors, vectors), partial(_gram_of, vectors), lasting, labels)
 
     def gram(self) -> Floats:
         """Member by member, (g, m, m). It is computed at each call, so ask only if you need it."""

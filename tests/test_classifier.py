@@ -22,7 +22,7 @@ def test_estimator_checks(estimator, check):
 
 
 def test_every_recipe_key_is_a_parameter():
-    assert set(Recipe.model_fields) <= set(HierarchicalClassifier().get_params())
+    assert set(Recipe.model_fields) - {"acceptor"} <= set(HierarchicalClassifier().get_params())
 
 
 def test_in_a_pipeline_flat_l2_is_the_nearest_neighbour():

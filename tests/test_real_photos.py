@@ -7,7 +7,7 @@ from skimage.data import coffee
 
 from hsgcore import Engine
 from hsgcore.errors import UnusableImage
-from hsgcore.framing import SAMPLE_SIZE, decide_framing
+from hsgcore.features.framing import SAMPLE_SIZE, decide_framing
 from hsgcore.sources import read_source, to_grey
 from hsgplugins.detectors.cascade import Cascade
 

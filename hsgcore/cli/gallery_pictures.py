@@ -19,7 +19,7 @@ def refuse_to_overwrite(destination: Path | None) -> None:
 
 def write_annotated(matches: Sequence["Match"], destination: Path) -> None:
     """One picture, or a folder with a picture for each image."""
-    from hsgcore.annotate import FORMATS, annotate
+    from hsgcore.report.annotate import FORMATS, annotate
 
     photos = [list(faces) for _, faces in groupby(matches, lambda match: id(match.sample))]
     if photos and photos[0][0].sample.load().ndim == 1:
@@ -42,7 +42,7 @@ def write_explanation(
     matches: Sequence["Match"], identities: Sequence[str], destination: Path
 ) -> None:
     """The way through the groups of one image's main face."""
-    from hsgcore.explain import draw_path
+    from hsgcore.report.explain import draw_path
 
     if len({id(match.sample) for match in matches}) > 1:
         raise InputError("--explain draws one image's search, but there are several")

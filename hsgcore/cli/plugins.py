@@ -23,8 +23,8 @@ def plugins(context: typer.Context, as_json: JsonFlag = False) -> None:
         if as_json:
             raise typer.BadParameter("it goes with the listing only", param_hint="--json")
         return
-    from hsgcore.hookspecs import KINDS
     from hsgcore.registry import default_registry
+    from hsgcore.registry.hookspecs import KINDS
 
     registry = default_registry()
     entries = sorted(registry.entries, key=lambda e: (KINDS.index(e.kind), e.name, e.package))
@@ -89,7 +89,7 @@ def new(
     ] = "extractor",
 ) -> None:
     """Write an installable package with one working plugin and its test."""
-    from hsgcore.scaffold import write_package
+    from hsgcore.cli.scaffold import write_package
 
     folder = Path(name)
     source = write_package(folder, kind)

@@ -26,6 +26,8 @@ _FLAGS = {
     "regrouper": _flag("--regrouper", str, "PLUGIN", "Splits the candidates at later levels."),
     "matcher": _flag("--matcher", str, "PLUGIN", "Scores a group's members."),
     "decision": _flag("--decision", str, "PLUGIN", "Turns image scores into identity scores."),
+    "acceptor": _flag("--acceptor", str, "PLUGIN", "Decides between a name and unknown."),
+    "selector": _flag("--selector", str, "PLUGIN", "Narrows a large gallery first; or none."),
     "group_size": _flag("--group-size", int, "N", "Images in a group."),
     "keep": _flag("--keep", int, "N", "Candidates that each group passes on."),
     "flat": _flag("--flat/--hierarchical", bool, None, "One group of everything, or levels."),

@@ -22,7 +22,7 @@ def connected(address: str | None) -> Iterator[Any]:
         return
     import logging
 
-    from hsgcore.cluster import connect
+    from hsgcore.backends.dask import connect
 
     # Dask logs, with tracebacks, failures that are either overcome or reported as an error here.
     for name in ("distributed", "tornado", "asyncio"):

@@ -8,7 +8,6 @@ from multiprocessing import get_context
 from traceback import extract_tb
 from typing import Any, Literal, NamedTuple
 
-from hsgcore.compose import check_contract as check_contract
 from hsgcore.conformance.detectors import DetectorTrial
 from hsgcore.conformance.extractors import extractor_trials
 from hsgcore.conformance.groups import DecisionTrial, GrouperTrial, matcher_trials
@@ -16,9 +15,10 @@ from hsgcore.conformance.presets import PresetTrial
 from hsgcore.conformance.trial import Breach, Trial
 from hsgcore.engine import Engine
 from hsgcore.errors import PluginError, RecipeError, suggestion
-from hsgcore.hookspecs import KINDS, Kind
 from hsgcore.options import Spec
+from hsgcore.recipe.compose import check_contract as check_contract
 from hsgcore.registry import Entry, Registry, default_registry
+from hsgcore.registry.hookspecs import KINDS, Kind
 
 __all__ = ["Outcome", "assert_conforms", "check", "spawned_worker"]
 
@@ -28,6 +28,8 @@ _TRIALS: dict[Kind, Callable[[Any], list[type[Trial]]]] = {
     "grouper": lambda _: [GrouperTrial],
     "matcher": matcher_trials,
     "decision": lambda _: [DecisionTrial],
+    "acceptor": lambda _: [],
+    "selector": lambda _: [],
     "preset": lambda _: [PresetTrial],
 }
 

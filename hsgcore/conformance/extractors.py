@@ -18,7 +18,7 @@ from hsgcore.conformance.trial import (
     unchanged,
 )
 from hsgcore.contracts import Floats, Ints, Pixels, ProductExtractor, State
-from hsgcore.engine.stages import fit_stage
+from hsgcore.features.stages import fit_stage
 from hsgcore.products import Products
 
 REFIT_ADVICE = "Begin fit by replacing everything that an earlier fit learnt."

@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 from hsgcore.conformance import samples
-from hsgcore.conformance.extractors import REFIT_ADVICE, STATE_ADVICE, saved_and_loaded
-from hsgcore.conformance.trial import Breach, Check, Sample, Trial, given, require_finite
-from hsgcore.engine.pipeline import Pipeline
-from hsgcore.ingest import features_of
+from hsgcore.conformance.extractors import STATE_ADVICE, saved_and_loaded
+from hsgcore.conformance.trial import (
+    Breach,
+    Check,
+    Sample,
+    Trial,
+    given,
+    require_finite,
+    require_same,
+)
+from hsgcore.features.pipeline import Pipeline
+from hsgcore.features.reading import Reader
+from hsgcore.search.results import Results
+from hsgcore.sources import array_source
 
 # Enough for more than one group of the usual size.
 _GALLERY = 4 * samples.PEOPLE
@@ -36,8 +46,7 @@ class PresetTrial(Trial):
 
     @classmethod
     def call(cls, plugin: Any, *arguments: Any) -> Any:
-        results = plugin.search(*arguments, top=1)
-        return [[np.array(result.identities), np.array(result.scores)] for result in results]
+        return _best(plugin.search(*arguments, top=1))
 
     def validate(self, result: Any, sample: Sample) -> None:
         require_finite(np.array(result), (len(sample[0]), 2, 1))
@@ -53,7 +62,6 @@ class PresetTrial(Trial):
         for name, run, advice in [
             *super().checks(),
             Check("recognizes", self._recognizes, "Higher scores must mean more alike."),
-            Check("refit forgets", self._refit_forgets, REFIT_ADVICE),
             Check("state survives", self._state_survives, STATE_ADVICE),
         ]:
             yield Check(name, run, advice + _CULPRIT)
@@ -64,20 +72,22 @@ class PresetTrial(Trial):
         if (right := np.equal(found, labels).sum()) < len(labels) / 2:
             raise Breach(f"of {len(labels)} enrolled images, it identified only {right}")
 
-    def _refit_forgets(self) -> None:
-        engine = self.make().fit(samples.faces(3, first_shot=4), range(3))
-        self.agrees(engine.fit(*_gallery()), "a second fit")
-
     def _state_survives(self) -> None:
         images, labels = _gallery()
-        engine, pipeline = self.make(), self.plugin.pipeline
-        engine.pipeline = Pipeline(engine.composed, pipeline.layout)
-        features, state = (
-            features_of(engine.pipeline, images, engine.progress),
-            saved_and_loaded(pipeline.state()),
+        index, probes = self.plugin.index, self.sample()[0]
+        engine = self.make()
+        pipeline = Pipeline(engine.composed, index.pipeline.layout)
+        features, probe_features = (
+            Reader.for_source(pipeline, source).read(source.samples).all_or_nothing()
+            for source in map(array_source, (images, probes))
         )
-        engine.fit_features(features, labels, state=state, order=self.plugin.order)
-        self.agrees(engine, "a restored engine")
+        state = saved_and_loaded(index.projection.state())
+        restored = engine.build_index(pipeline, features, labels, state=state, order=index.order)
+        require_same(_best(restored.search(probe_features, 1)), self.expected, "a restored engine")
+
+
+def _best(results: Results) -> list[Any]:
+    return [[np.array(result.identities), np.array(result.scores)] for result in results]
 
 
 def _gallery() -> Sample:

@@ -14,7 +14,7 @@ PEOPLE = 24
 SEED = 7
 # Not square, so that a swap of height and width shows.
 _FRAME = (48, 40)
-_DESCRIPTORS, _DESCRIPTOR_LENGTH = 10, 18
+_DESCRIPTORS, _DESCRIPTOR_LENGTH = 10, 24
 
 
 @cache

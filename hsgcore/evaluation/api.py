@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from hsgcore._util.threads import Progress, no_progress
 from hsgcore.engine import Engine
 from hsgcore.evaluation.cache import Cache
 from hsgcore.evaluation.comparison import Comparison
@@ -13,7 +14,6 @@ from hsgcore.evaluation.outcome import Outcome
 from hsgcore.evaluation.protocols import Protocol, Split
 from hsgcore.evaluation.runner import MapJobs, Runner
 from hsgcore.evaluation.summary import Evaluation
-from hsgcore.parallel import Progress, no_progress
 from hsgcore.recipe import DEFAULT_PRESET, Recipe, RecipeLike
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hsgcore.contracts import Ints
 from hsgcore.errors import InputError
+from hsgcore.search.labels import numbered
 from hsgcore.sources import Sample, Source, content_digest, read_source
 
 SourceLike = Source | str | os.PathLike[str]
@@ -20,12 +21,8 @@ class Data:
     def __init__(self, source: SourceLike, probes: SourceLike | None = None) -> None:
         self.source = _labelled(source)
         self.probes = None if probes is None else _labelled(probes)
-        self.samples = self.source.samples + (self.probes.samples if self.probes else [])
-        numbers: dict[str | None, int] = {}
-        self.labels: Ints = np.array(
-            [numbers.setdefault(sample.identity, len(numbers)) for sample in self.samples]
-        )
-        self.names = [str(name) for name in numbers]
+        self.samples = [*self.source.samples, *(self.probes.samples if self.probes else ())]
+        self.labels, self.names = numbered(str(sample.identity) for sample in self.samples)
         """The identity of each label."""
 
     @property

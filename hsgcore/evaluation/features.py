@@ -2,23 +2,24 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from hsgcore.contracts import Ints
+from hsgcore._util.threads import Progress
+from hsgcore.contracts import Features, Ints
 from hsgcore.engine import Engine
-from hsgcore.engine.pipeline import Features, Pipeline
 from hsgcore.errors import InputError
 from hsgcore.evaluation.cache import Cache
 from hsgcore.evaluation.data import Data, content_key
 from hsgcore.evaluation.fingerprints import digest
-from hsgcore.framing import Framing
-from hsgcore.ingest import gallery_framing
-from hsgcore.parallel import Progress
+from hsgcore.evaluation.protocols import Split
+from hsgcore.features.pipeline import Pipeline
+from hsgcore.features.reading import Reader
 
 _ROWS_IN_A_PIECE = 4096
 _ROWS_BETWEEN_SAVES = 1024
@@ -72,24 +73,39 @@ class FeatureStore:
         self._data, self._fingerprint, self._cache = data, fingerprint, cache
         self._engine, self._remember = engine, remember
         self._known: dict[bytes, dict[int, _Entry | str]] = {}
+        self._readers: dict[bytes, tuple[Reader, Reader]] = {}
 
-    def pieces(
-        self, pipeline: Pipeline, rows: Ints, framing: Framing | None, progress: Progress
-    ) -> Iterator[Reading]:
+    def read_split(
+        self, split: Split, progress: Progress
+    ) -> tuple[Pipeline, Reading, Callable[[], Iterator[Reading]]]:
+        """The pipeline that the split's gallery alone decides, that gallery, and its probes."""
+        gallery_reader, probe_reader = self._readers_for(split.gallery)
+        gallery = self.read(gallery_reader, split.gallery, progress)
+        if not len(gallery.rows):
+            row, reason = next(iter(gallery.failures.items()))
+            raise InputError(f"no image can be enrolled. {self._data.samples[row].path}: {reason}")
+        probes = partial(self.pieces, probe_reader, split.probes, progress)
+        return gallery_reader.pipeline, gallery, probes
+
+    def _readers_for(self, gallery: Ints) -> tuple[Reader, Reader]:
+        if (key := gallery.tobytes()) not in self._readers:
+            reader = Reader.for_new_gallery(self._engine.composed, self._data.subset(gallery))
+            probes = self._data.probes
+            probe_reader = Reader.for_source(reader.pipeline, probes) if probes else reader
+            self._readers[key] = reader, probe_reader
+        return self._readers[key]
+
+    def pieces(self, reader: Reader, rows: Ints, progress: Progress) -> Iterator[Reading]:
         """`read`, a few thousand rows at a time."""
         for start in range(0, len(rows), _ROWS_IN_A_PIECE):
             some = rows[start : start + _ROWS_IN_A_PIECE]
-            yield self.read(pipeline, some, framing, offset(progress, start, len(rows)))
+            yield self.read(reader, some, offset(progress, start, len(rows)))
 
-    def read(
-        self, pipeline: Pipeline, rows: Ints, framing: Framing | None, progress: Progress
-    ) -> Reading:
+    def read(self, reader: Reader, rows: Ints, progress: Progress) -> Reading:
         # Ready-made vectors are read faster than any copy of them could be.
-        if not (self._remember or self._cache) or (
-            pipeline.layout.dimensions and not any(chain.stateless for chain in pipeline.chains)
-        ):
-            return self._extract(pipeline, rows, framing, progress)
-        whole_key, cut_key = self._keys(pipeline, framing)
+        if not (self._remember or self._cache) or reader.pipeline.stores_its_input:
+            return self._extract(reader, rows, progress)
+        whole_key, cut_key = self._keys(reader)
         wanted = rows.tolist()
         found: dict[int, _Entry | str] = {}
         for key in dict.fromkeys([whole_key, cut_key]):
@@ -97,39 +113,36 @@ class FeatureStore:
         missing = np.array([row for row in wanted if row not in found], np.int64)
         for start in range(0, len(missing), _ROWS_BETWEEN_SAVES):
             some = missing[start : start + _ROWS_BETWEEN_SAVES]
-            new = self._extract(pipeline, some, framing, offset(progress, start, len(missing)))
+            new = self._extract(reader, some, offset(progress, start, len(missing)))
             entries = _entries(new)
-            whole = self._taken_whole(pipeline, entries) if whole_key != cut_key else set()
+            whole = self._taken_whole(reader, entries) if whole_key != cut_key else set()
             self._keep(whole_key, {row: e for row, e in entries.items() if row in whole})
             self._keep(cut_key, {row: e for row, e in entries.items() if row not in whole})
             self._memory(cut_key).update(new.failures)
             found |= entries | new.failures
         return _gathered({row: found[row] for row in wanted})
 
-    def _keys(self, pipeline: Pipeline, framing: Framing | None) -> tuple[bytes, bytes]:
+    def _keys(self, reader: Reader) -> tuple[bytes, bytes]:
         """For images that are taken whole, and for those from which a face is cut.
 
         Where a face lies in the gallery's crops varies by split, and matters only for cutting.
         """
-        layout = pipeline.layout
+        layout, framing = reader.pipeline.layout, reader.finder.framing
         exact = [layout.framing, framing and framing.to_dict()]
         loose = [each and {k: v for k, v in each.items() if k != "face"} for each in exact]
         common = self._fingerprint, layout.dimensions, layout.frames
         return digest(common, loose), digest(common, exact)
 
-    def _taken_whole(self, pipeline: Pipeline, entries: dict[int, _Entry]) -> set[int]:
+    def _taken_whole(self, reader: Reader, entries: dict[int, _Entry]) -> set[int]:
         """Crops of the gallery's own size. Any other may have been framed anew."""
-        framing, samples = gallery_framing(pipeline), self._data.samples
+        framing, samples = reader.finder.gallery, self._data.samples
         size = framing and framing.size
         crops = (row for row, entry in entries.items() if size and entry.box == NO_BOX)
         return {row for row in crops if samples[row].load().shape[:2] == size}
 
-    def _extract(
-        self, pipeline: Pipeline, rows: Ints, framing: Framing | None, progress: Progress
-    ) -> Reading:
+    def _extract(self, reader: Reader, rows: Ints, progress: Progress) -> Reading:
         source, started = self._data.subset(rows), time.perf_counter()
-        self._engine.pipeline, self._engine.progress = pipeline, progress
-        read = self._engine.ingest(source, framing)
+        read = self._engine.backend.read(reader, source, progress)
         if self._remember or self._cache:  # Otherwise they may stay on a cluster's workers.
             read.features = tuple(map(np.asarray, read.features))
         seconds, failures = time.perf_counter() - started, {}

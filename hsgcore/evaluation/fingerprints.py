@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from hsgcore.engine import Engine
-from hsgcore.engine.pipeline import chains_of, detector_of
 from hsgcore.evaluation.data import file_key
-from hsgcore.hookspecs import PROJECT
+from hsgcore.features.pipeline import chains_of, detector_of
 from hsgcore.options import Spec
 from hsgcore.recipe import Recipe, branches_of
+from hsgcore.registry.hookspecs import PROJECT
 
 
 def digest(*parts: Any) -> bytes:

@@ -7,9 +7,9 @@ from math import prod
 from typing import Any
 
 from hsgcore.errors import RecipeError
-from hsgcore.hookspecs import Kind
-from hsgcore.options import Spec, as_text
-from hsgcore.recipe import NONE, Recipe
+from hsgcore.options import as_text
+from hsgcore.recipe import Recipe
+from hsgcore.recipe.settings import with_setting
 
 MAX_POINTS = 2000
 Grid = dict[str, list[Any]]
@@ -60,46 +60,8 @@ def variants(recipe: Recipe, grid: Grid) -> Iterator[tuple[dict[str, str], Recip
         for key, value in settings:
             if changed.flat and _MEANINGLESS_IF_FLAT.fullmatch(key):
                 continue
-            if (result := _with_setting(changed, key, value)) is not None:
+            if (result := with_setting(changed, key, value)) is not None:
                 changed, point[key] = result, as_text(value)
         if (mark := tuple(point.items())) not in seen:
             seen.add(mark)
             yield {key: point[key] for key in grid if key in point}, changed
-
-
-def _with_setting(recipe: Recipe, key: str, value: Any) -> Recipe | None:
-    head, *rest = path = key.split(".")
-    if not rest or (head == "levels" and len(path) == 3):
-        for name in reversed(rest):
-            value = {name: value}
-        return Recipe.build(recipe=recipe, **{head: value})
-    if head in Recipe.model_fields:
-        table = _set(recipe.to_dict(), path, value)
-        return None if table is None else Recipe.build(recipe=table)
-    touched = []
-
-    def with_option(kind: Kind, choice: Any) -> Any:
-        if not isinstance(choice, str) or Spec.parse(choice).name.replace("-", "_") != head:
-            return choice
-        touched.append(choice)
-        return _set(choice, rest, value) or choice
-
-    changed = recipe.with_plugins(with_option)
-    return changed if touched and len(rest) == 1 else None
-
-
-def _set(node: Any, path: list[str], value: Any) -> Any:
-    """A copy of part of a recipe with `value` at `path`; None if there is no such place."""
-    if not path:
-        return value
-    head, *rest = path
-    if isinstance(node, str) and node != NONE and not rest:
-        spec = Spec.parse(node)
-        return str(Spec(spec.name, spec.options | {head: as_text(value)}))
-    if isinstance(node, dict) and (inner := _set(node.get(head), rest, value)) is not None:
-        return node | {head: inner}
-    if isinstance(node, list) and head.isdecimal() and 0 < int(head) <= len(node):
-        at = int(head) - 1
-        if (inner := _set(node[at], rest, value)) is not None:
-            return [*node[:at], inner, *node[at + 1 :]]
-    return None

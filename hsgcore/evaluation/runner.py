@@ -7,22 +7,18 @@ from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from hsgcore.contracts import Ints
+from hsgcore._util.threads import Progress, no_progress
 from hsgcore.engine import Engine
-from hsgcore.engine.pipeline import Pipeline
-from hsgcore.engine.plan import make_plan
-from hsgcore.errors import InputError, RecipeError
+from hsgcore.errors import RecipeError
 from hsgcore.evaluation.cache import Cache
 from hsgcore.evaluation.data import Data
-from hsgcore.evaluation.features import FeatureStore, Reading
+from hsgcore.evaluation.features import FeatureStore
 from hsgcore.evaluation.fingerprints import Fingerprints, digest
 from hsgcore.evaluation.outcome import Outcome
 from hsgcore.evaluation.protocols import Split
 from hsgcore.evaluation.trials import Trial, run_trial
-from hsgcore.framing import Framing
-from hsgcore.ingest import framing_of, gallery_framing, pipeline_for
-from hsgcore.parallel import Progress, no_progress
 from hsgcore.recipe import Recipe
+from hsgcore.search.plan import make_plan
 
 MAX_TRIALS = 20_000
 # With more samples, a cluster shares out each trial's gallery instead of the trials.
@@ -62,7 +58,7 @@ class Runner:
             raise RecipeError(f"{self._total:,} trials are past the limit of {MAX_TRIALS:,}")
         small = len(self.data.samples) <= _MOST_SAMPLES_IN_A_JOB
         if self.client and not self.map_jobs and self._total > 1 and small:
-            from hsgcore.cluster import map_jobs
+            from hsgcore.backends.dask import map_jobs
 
             self.map_jobs = partial(map_jobs, self.client, recipes=self.recipes)
         self._sharded = bool(self.client) and not self.map_jobs
@@ -101,7 +97,6 @@ class Runner:
         stream = self._sharded or (len(tasks) == 1 and not self.map_jobs)
         engine = Engine(recipe=first.pinned, client=self.client)
         store = FeatureStore(self.data, engine, first.prints.features, cache, not stream)
-        reader = _SplitReader(self.data, engine.composed, store, self._told)
         firsts: dict[object, _Task] = {}
         leaders = {}
         for task in sorted(tasks, key=lambda task: task not in self._done):
@@ -110,7 +105,7 @@ class Runner:
         for leading in (True, False):
             wave = [t for t in tasks if t not in self._done and (leaders[t] == t) == leading]
             waiting = deque(wave)
-            trials = self._trials(wave, leaders, reader, stream)
+            trials = self._trials(wave, leaders, store, stream)
             for outcome in self._map(trials) if wave else ():
                 task = waiting.popleft()
                 self._done[task] = outcome
@@ -125,11 +120,11 @@ class Runner:
         return (run_trial(trial, self._told, self.client) for trial in trials)
 
     def _trials(
-        self, wave: list[_Task], leaders: dict[_Task, _Task], reader: "_SplitReader", stream: bool
+        self, wave: list[_Task], leaders: dict[_Task, _Task], store: FeatureStore, stream: bool
     ) -> Iterator[Trial]:
         for index, tasks in groupby(wave, lambda task: task.split):
             split = self.splits[index]
-            pipeline, gallery, pieces = reader.read(split)
+            pipeline, gallery, pieces = store.read_split(split, self._told)
             held = None if stream else list(pieces())
             for task in tasks:
                 probes = pieces() if held is None else held
@@ -171,31 +166,3 @@ class Runner:
         if self._total > 1:
             task = f"Trial {len(self._done) + 1:,} of {self._total:,}. {task}"
         self.progress(task, done, total)
-
-
-class _SplitReader:
-    """Each split's features, in a layout that its gallery alone decides."""
-
-    def __init__(self, data: Data, recipe: Recipe, store: FeatureStore, progress: Progress) -> None:
-        self._data, self._recipe, self._store, self._progress = data, recipe, store, progress
-        self._prepared: dict[bytes, tuple[Pipeline, Framing | None]] = {}
-
-    def read(self, split: Split) -> tuple[Pipeline, Reading, Callable[[], Iterator[Reading]]]:
-        pipeline, framing = self._prepare(split.gallery)
-        store, progress = self._store, self._progress
-        gallery = store.read(pipeline, split.gallery, gallery_framing(pipeline), progress)
-        if not len(gallery.rows):
-            row, reason = next(iter(gallery.failures.items()))
-            raise InputError(f"no image can be enrolled. {self._data.samples[row].path}: {reason}")
-        return pipeline, gallery, partial(store.pieces, pipeline, split.probes, framing, progress)
-
-    def _prepare(self, gallery: Ints) -> tuple[Pipeline, Framing | None]:
-        """The pipeline, and the framing of the probes."""
-        if (key := gallery.tobytes()) not in self._prepared:
-            pipeline = pipeline_for(self._recipe, self._data.subset(gallery))
-            framing = gallery_framing(pipeline)
-            if probes := self._data.probes:
-                pipeline.expect(probes.holds_vectors)
-                framing = framing_of(self._recipe, probes, framing)
-            self._prepared[key] = pipeline, framing
-        return self._prepared[key]

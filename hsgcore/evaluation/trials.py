@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from hsgcore.confidence import evidence
+from hsgcore._util.threads import Progress, no_progress
 from hsgcore.contracts import Ints
 from hsgcore.engine import Engine
-from hsgcore.engine.pipeline import Layout, Pipeline
 from hsgcore.errors import HsgError
 from hsgcore.evaluation.features import Reading, offset
 from hsgcore.evaluation.outcome import Outcome
-from hsgcore.parallel import Progress, no_progress
+from hsgcore.features.pipeline import Layout, Pipeline
 from hsgcore.recipe import Recipe
+from hsgcore.search.index import Index
 
 MOST_RANKS, _FEWEST_RANKS = 100, 10
 _MOST_SCORES = 20_000_000
@@ -58,9 +58,12 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
             grouping.append(time.perf_counter())
         progress(task, done, total)
 
-    engine = _engine(trial, progress=watched, client=client)
+    engine = Engine(recipe=trial.recipe, progress=watched, client=client)
+    pipeline = Pipeline(engine.composed, trial.layout)
     started = time.perf_counter()
-    engine.fit_features(gallery.features, trial.labels[gallery.rows], order=trial.order)
+    index = engine.build_index(
+        pipeline, gallery.features, trial.labels[gallery.rows], order=trial.order
+    )
     seconds = {
         "extract_gallery": gallery.seconds,
         "enroll": time.perf_counter() - started + trial.grouping_seconds,
@@ -68,7 +71,7 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
         "extract_probes": 0.0,
         "search": 0.0,
     }
-    people = len(engine.identities)
+    people = len(index.identities)
     top = min(people, MOST_RANKS, max(_FEWEST_RANKS, _MOST_SCORES // trial.probe_count))
     enrolled = dict(zip(gallery.digests, gallery.rows.tolist(), strict=True))
     content, failures = hashlib.sha256(), dict(gallery.failures)
@@ -76,13 +79,13 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
     parts, duplicates, done = [], [], 0
     for piece in trial.probes:
         _note(content, piece, trial.labels)
-        engine.progress = offset(progress, done, trial.probe_count)
+        searching = offset(progress, done, trial.probe_count)
         done += len(piece.rows) + len(piece.failures)
         failures |= piece.failures
         seconds["extract_probes"] += piece.seconds
         parts.append(_unanswered(np.array(list(piece.failures), np.int64), top))
         if len(piece.rows):
-            answered = _answered(engine, trial, piece, top, seconds)
+            answered = _answered(index, trial, piece, top, seconds, searching)
             twins = np.array([enrolled.get(digest, -1) for digest in piece.digests])
             parts.append({key: column[twins < 0] for key, column in answered.items()})
             duplicates += np.column_stack([piece.rows, twins])[twins >= 0].tolist()
@@ -90,23 +93,17 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
     return Outcome(
         gallery=gallery.rows,
         gallery_boxes=np.array(gallery.boxes, np.int32),
-        order=engine.order,
-        known=np.isin(trial.labels[columns["probes"]], engine.identities),
+        order=index.order,
+        known=np.isin(trial.labels[columns["probes"]], index.identities),
         duplicates=np.array(duplicates, np.int64).reshape(-1, 2),
         failures=list(failures.items()),
         people=people,
-        levels=engine.levels,
+        levels=index.levels,
         seconds=seconds,
-        memory=_memory(engine),
+        memory=_memory(index),
         digest=content.hexdigest(),
         **columns,
     )
-
-
-def _engine(trial: Trial, **options: Any) -> Engine:
-    engine = Engine(recipe=trial.recipe, **options)
-    engine.pipeline = Pipeline(engine.composed, trial.layout)
-    return engine
 
 
 def _rehearse(trial: Trial) -> None:
@@ -114,8 +111,10 @@ def _rehearse(trial: Trial) -> None:
     some = slice(None, None, -(-len(gallery.rows) // _REHEARSED_IMAGES))
     features = tuple(np.ascontiguousarray(array[some]) for array in gallery.features)
     with suppress(HsgError):  # So few images may not suit the recipe; the trial itself will tell.
-        engine = _engine(trial).fit_features(features, trial.labels[gallery.rows[some]])
-        engine.search_features(tuple(array[:8] for array in features), MOST_RANKS)
+        engine = Engine(recipe=trial.recipe)
+        pipeline = Pipeline(engine.composed, trial.layout)
+        index = engine.build_index(pipeline, features, trial.labels[gallery.rows[some]])
+        index.search(tuple(array[:8] for array in features), MOST_RANKS)
 
 
 def _note(content: Any, reading: Reading, labels: Ints) -> None:
@@ -123,13 +122,19 @@ def _note(content: Any, reading: Reading, labels: Ints) -> None:
 
 
 def _answered(
-    engine: Engine, trial: Trial, piece: Reading, top: int, seconds: dict[str, float]
+    index: Index,
+    trial: Trial,
+    piece: Reading,
+    top: int,
+    seconds: dict[str, float],
+    progress: Progress,
 ) -> dict[str, Any]:
     started = time.perf_counter()
-    results = engine.search_features(piece.features, top)
+    results = index.search(piece.features, top, progress=progress)
     seconds["search"] += time.perf_counter() - started
     images = trial.gallery.rows[results.answers.images]
-    right = np.array(engine.identities)[results.answers.labels] == trial.labels[piece.rows, None]
+    right = np.array(index.identities)[results.answers.labels] == trial.labels[piece.rows, None]
+    scores = results.answers.scores
     found, place = right.any(axis=1), right.argmax(axis=1)
     return {
         "probes": piece.rows,
@@ -137,7 +142,7 @@ def _answered(
         "ranks": np.where(found, place + 1, 0),
         "matches": images[:, 0],
         "true_matches": np.where(found, images[np.arange(len(images)), place], -1),
-        "evidence": np.asarray(evidence(engine, piece.features, results), np.float32),
+        "evidence": scores - scores[:, 1:5].mean(axis=1, keepdims=True) if top > 1 else scores,
     }
 
 
@@ -152,9 +157,9 @@ def _unanswered(rows: Ints, top: int) -> dict[str, Any]:
     }
 
 
-def _memory(engine: Engine) -> int:
-    on_workers = getattr(engine.hierarchy, "feature_bytes", None)
-    return held_bytes(engine) if on_workers is None else on_workers + held_bytes(engine.pipeline)
+def _memory(index: Index) -> int:
+    on_workers = getattr(index.hierarchy, "feature_bytes", None)
+    return held_bytes(index) if on_workers is None else on_workers + held_bytes(index.projection)
 
 
 def held_bytes(root: object) -> int:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from hsgcore._util.threads import Progress
 from hsgcore.errors import HsgError
-from hsgcore.parallel import Progress
 
 APPLICATION_ID = int.from_bytes(b"HSGc")
 FORMAT = 1

@@ -8,40 +8,37 @@ from typing import Any
 import numpy as np
 
 from hsgcore.engine import Engine
-from hsgcore.engine.pipeline import Layout, Pipeline
-from hsgcore.errors import InputError, UnusableImage
-from hsgcore.gallery.inputs import stored_path
+from hsgcore.errors import InputError
+from hsgcore.features.pipeline import Layout, Pipeline
+from hsgcore.features.reading import Extracted, Failure, Reader, nothing_usable
 from hsgcore.gallery.reports import Enrollment
 from hsgcore.gallery.store import Store
-from hsgcore.ingest import Failure, Ingested, framing_of, gallery_framing, pipeline_for
-from hsgcore.sources import Source
-
-_FAILURES_NAMED = 10
+from hsgcore.sources import Source, stored_path
 
 
 @dataclass
 class Intake:
     layout: dict[str, Any]
     """As it reads back from the file."""
-    pieces: list[Ingested] = field(default_factory=list)
+    pieces: list[Extracted] = field(default_factory=list)
     report: Enrollment = field(default_factory=Enrollment)
 
 
 def read(engine: Engine, sources: Sequence[Source], layout: dict[str, Any] | None) -> Intake:
     """Extract every source's features. With no `layout` yet, the first usable source sets it."""
     if layout is None:
-        pipeline, founder = _first_pipeline(engine, sources)
+        founder, first_reader = _founder(engine, sources)
+        pipeline = first_reader.pipeline
     else:
-        pipeline, founder = Pipeline(engine.composed, Layout(**layout)), None
-    engine.pipeline = pipeline
+        founder, pipeline = None, Pipeline(engine.composed, Layout(**layout))
     intake = Intake(json.loads(json.dumps(asdict(pipeline.layout))))
-    report, framed = intake.report, gallery_framing(pipeline)
+    report = intake.report
     for source in sources:
-        pipeline.expect(source.holds_vectors)
-        framing = framed if source is founder else framing_of(engine.composed, source, framed)
+        reader = first_reader if source is founder else Reader.for_source(pipeline, source)
         report.skipped += source.skipped
-        report.framings += [(source.name, framing)] if framing else []
-        for piece in engine.stream(source, framing):
+        if reader.finder.framing:
+            report.framings.append((source.name, reader.finder.framing))
+        for piece in engine.backend.pieces(reader, source, engine.progress):
             report.failures += piece.failures
             intake.pieces += [piece] if piece.faces else []
     if not intake.pieces:
@@ -49,20 +46,13 @@ def read(engine: Engine, sources: Sequence[Source], layout: dict[str, Any] | Non
     return intake
 
 
-def _first_pipeline(engine: Engine, sources: Sequence[Source]) -> tuple[Pipeline, Source]:
+def _founder(engine: Engine, sources: Sequence[Source]) -> tuple[Source, Reader]:
     for source in sources[:-1]:
         try:
-            return pipeline_for(engine.composed, source), source
+            return source, Reader.for_new_gallery(engine.composed, source)
         except InputError:
             continue  # Reading the source names what is wrong with it.
-    return pipeline_for(engine.composed, sources[-1]), sources[-1]
-
-
-def nothing_usable(failures: Sequence[Failure]) -> UnusableImage:
-    lines = [*map(str, failures[:_FAILURES_NAMED])]
-    if len(failures) > len(lines):
-        lines.append(f"and {len(failures) - len(lines):,} more")
-    return UnusableImage("\n  ".join(["no image could be used:", *lines]))
+    return sources[-1], Reader.for_new_gallery(engine.composed, sources[-1])
 
 
 def write(store: Store, intake: Intake) -> Enrollment:

@@ -8,17 +8,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from hsgcore._util.threads import Progress, no_progress
 from hsgcore.engine import Engine
 from hsgcore.errors import InputError, PluginError, RecipeError
-from hsgcore.gallery import calibration, enrolling, recipes, removing, upkeep
+from hsgcore.features.reading import nothing_usable
+from hsgcore.gallery import enrolling, recipes, removing, upkeep
 from hsgcore.gallery.database import FORMAT, GalleryError
-from hsgcore.gallery.inputs import sources_of
 from hsgcore.gallery.reports import Enrollment, Info, Match, Matches
 from hsgcore.gallery.searching import Searcher
 from hsgcore.gallery.store import Header, Store
-from hsgcore.parallel import Progress, no_progress
 from hsgcore.registry import Registry
-from hsgcore.sources import clean_identity
+from hsgcore.sources import clean_identity, sources_of
 
 Location = str | os.PathLike[str]
 
@@ -143,7 +143,7 @@ class Gallery:
                 searcher = self._loaded(header)
             matches = searcher.identify(sources, top, rate, trace)
         if strict and not matches:
-            raise enrolling.nothing_usable(matches.failures)
+            raise nothing_usable(matches.failures)
         return matches
 
     def verify(self, identity: Any, image: Any, *, false_accept_rate: float | None = None) -> Match:
@@ -189,14 +189,13 @@ class Gallery:
         with self._using() as header:
             if check and self._store.images:
                 self._store.check()
-            scale = calibration.from_dict(header.calibration)
             return Info(
                 format=FORMAT,
                 images=len(self._store.images),
                 identities=dict(sorted(Counter(self._store.identities).items())),
                 holds=header.holds,
                 false_accept_rate=self._rate_for(header, None),
-                calibration=None if scale is None else str(scale),
+                calibration=(header.calibration or {}).get("method"),
                 has_fitted_state=header.state_pieces > 0,
                 changes_since_fit=header.changes,
                 recipe=header.recipe,
@@ -225,10 +224,10 @@ class Gallery:
 
     def _refit(self, header: Header) -> None:
         self._searcher = None
-        upkeep.refit(self._store, self._engine(header), self._client is not None)
+        upkeep.refit(self._store, header, self._engine(header))
 
     def _refit_if_due(self, header: Header) -> None:
-        if upkeep.is_due(self._store):
+        if upkeep.is_due(self._store, header):
             self._refit(header)
 
     def _loaded(self, header: Header) -> Searcher:
@@ -237,7 +236,7 @@ class Gallery:
         engine = self._engine(header)
         if self._searcher is None or self._searcher.revision != self._store.revision:
             self._searcher = None
-            self._searcher = upkeep.load(self._store, engine, self._client is not None)
+            self._searcher = upkeep.load(self._store, header, engine)
         return self._searcher
 
 

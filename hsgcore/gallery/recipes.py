@@ -8,10 +8,10 @@ from typing import Any
 from hsgcore.engine import Engine
 from hsgcore.errors import InputError, PluginError, RecipeError
 from hsgcore.gallery.store import Header
-from hsgcore.hookspecs import Kind, Plugin
-from hsgcore.options import Spec, as_text, checked_options
+from hsgcore.options import Spec, as_text
 from hsgcore.recipe import Recipe
 from hsgcore.registry import Registry, default_registry
+from hsgcore.registry.hookspecs import Kind
 
 
 class Choices:
@@ -47,6 +47,8 @@ def _refuse_differences(stored: Header, asked: Header, registry: Registry | None
         Recipe.model_validate(header.recipe).with_plugins(_in_full(header, registry)).to_dict()
         for header in (stored, asked)
     )
+    wanted.setdefault("detector", held.get("detector"))
+    wanted["takes_vectors"] = held.get("takes_vectors")
     if found := list(_differences(held, wanted)):
         more = f", and {len(found) - 3} more" * (len(found) > 3)
         raise RecipeError(
@@ -81,13 +83,11 @@ def _in_full(header: Header, registry: Registry | None) -> Callable[[Kind, str],
     """Spells out a plugin so that equal settings read alike, and files go by their content."""
 
     def spelt(kind: Kind, plugin: str) -> str:
-        name, given = Spec.parse(plugin)
-        entry = (registry or default_registry()).find(kind, name)
-        assert isinstance(entry.record, Plugin)
+        entry, _, values = (registry or default_registry()).resolve(kind, plugin)
         fingerprint = header.fingerprints.get(plugin)
         options = {
             key: fingerprint if fingerprint and isinstance(value, Path) else as_text(value)
-            for key, value in checked_options(entry.name, entry.record.create, given).items()
+            for key, value in values.items()
         }
         return str(Spec(entry.qualified_name, options))
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from hsgcore.contracts import Box
-    from hsgcore.framing import Framing
-    from hsgcore.ingest import Failure
-    from hsgcore.results import Result
+    from hsgcore.features.framing import Framing
+    from hsgcore.features.reading import Failure
+    from hsgcore.search.results import Result
     from hsgcore.sources import Sample
 
 

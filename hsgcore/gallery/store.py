@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hsgcore._util.threads import Progress
 from hsgcore.contracts import Floats, Ints, State
 from hsgcore.gallery.database import Database
 from hsgcore.gallery.slots import Slots
-from hsgcore.parallel import Progress
-
-DEFAULT_FALSE_ACCEPT_RATE = 0.01
+from hsgcore.search.acceptance import DEFAULT_FALSE_ACCEPT_RATE
 
 _PLACES = 2**32
 _STATE_PIECE_BYTES = 2**26

@@ -5,79 +5,60 @@ from importlib import import_module
 
 import numpy as np
 
-from hsgcore.contracts import Ints
+from hsgcore.contracts import Features, Ints, State
 from hsgcore.engine import Engine
-from hsgcore.engine.pipeline import Features, Layout, Pipeline
-from hsgcore.gallery import calibration
-from hsgcore.gallery.closeness import Closeness
+from hsgcore.features.pipeline import Layout, Pipeline
 from hsgcore.gallery.database import GalleryError
 from hsgcore.gallery.searching import Searcher
-from hsgcore.gallery.store import Store
+from hsgcore.gallery.store import Header, Store
+from hsgcore.search.acceptance import EnrolledImages, Recognizer
 
 _ALWAYS_REFITTED = 100
 """Up to this many images, each one matters and a refit takes moments."""
+_CHANGE_THAT_REFITS = 0.1
+"""Refitting at every tenth of growth costs eleven fits of the final size in all."""
 
 
-def is_due(store: Store) -> bool:
+def is_due(store: Store, header: Header) -> bool:
     """Whether the gallery has changed enough since its last fit."""
-    header = store.header
-    assert header is not None
     if not header.changes or not store.images:
         return False
     drift = abs(len(set(store.identities)) - header.fitted_identities)
     return (
         len(store.images) <= _ALWAYS_REFITTED
-        or header.changes > calibration.CHANGE_THAT_REFITS * header.fitted_images
-        or drift > calibration.CHANGE_THAT_REFITS * header.fitted_identities
+        or header.changes > _CHANGE_THAT_REFITS * header.fitted_images
+        or drift > _CHANGE_THAT_REFITS * header.fitted_identities
     )
 
 
-def refit(store: Store, engine: Engine, on_cluster: bool) -> None:
+def refit(store: Store, header: Header, engine: Engine) -> None:
     """Fit, group and calibrate from the stored features alone."""
-    header, identities = store.header, store.identities
-    assert header is not None
-    pipeline, read = _set_pipeline(store, engine), _reader(store, on_cluster)
-    engine.fit_features(read(np.arange(len(identities))), identities)
-    store.save_state(pipeline.state())
-    store.regroup(engine.order)
-    scale = calibration.calibrate(engine, read, identities, engine.order)
-    header.calibration = calibration.to_dict(scale)
-    header.fitted_images, header.fitted_identities = len(identities), len(set(identities))
+    recognizer = Recognizer.calibrated(_enrolled(store, header, engine, None, None))
+    index, numbers = recognizer.index, recognizer.acceptor.state()
+    store.save_state(index.projection.state())
+    store.regroup(index.order)
+    header.calibration = {
+        "method": engine.recipe.acceptor,
+        "state": {name: array.tolist() for name, array in numbers.items()},
+    }
+    header.fitted_images, header.fitted_identities = len(index.labels), len(index.identities)
     header.changes = 0
 
 
-def load(store: Store, engine: Engine, on_cluster: bool) -> Searcher:
-    """Make the engine ready to search, with no fitting and no grouping."""
-    assert store.header is not None
-    pipeline, read = _set_pipeline(store, engine), _reader(store, on_cluster)
-    identities, order = store.identities, store.order
+def load(store: Store, header: Header, engine: Engine) -> Searcher:
+    """Make the gallery ready to search, with no fitting and no grouping."""
     # A removal goes ahead without the recipe's plugins, and may so leave a refit undone.
-    overdue = is_due(store)
-    scale = None if overdue else calibration.from_dict(store.header.calibration)
-    scale = scale or calibration.calibrate(engine, read, identities, order)
-    with ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(read, np.arange(len(identities)))
-        import_module("hsgcore.engine.build")  # Numba takes about as long as the features.
-        features = reading.result()
-    engine.fit_features(features, identities, state=None if overdue else store.state(), order=order)
-    closeness = Closeness(pipeline, features, calibration.labels_of(identities))
-    return Searcher(engine, scale, closeness, store.images, store.revision)
+    overdue, calibration = is_due(store, header), header.calibration or {}
+    enrolled = _enrolled(store, header, engine, None if overdue else store.state(), store.order)
+    numbers = None
+    if not overdue and calibration.get("method") == engine.recipe.acceptor:
+        numbers = {name: np.array(values) for name, values in calibration["state"].items()}
+    return Searcher(engine, Recognizer.calibrated(enrolled, numbers), store.images, store.revision)
 
 
-def _set_pipeline(store: Store, engine: Engine) -> Pipeline:
-    assert store.header is not None
-    assert store.header.layout is not None
-    engine.pipeline = Pipeline(engine.composed, Layout(**store.header.layout))
-    return engine.pipeline
-
-
-def _reader(store: Store, on_cluster: bool) -> calibration.Read:
-    """For a cluster, features are read a block at a time, and again if a worker is lost."""
-    if not on_cluster:
-        return store.features
-    from hsgcore.cluster import lazy_features
-
-    assert store.header is not None
+def _enrolled(
+    store: Store, header: Header, engine: Engine, state: State | None, order: Ints | None
+) -> EnrolledImages:
     revision = store.revision
 
     def read(rows: Ints) -> Features:
@@ -88,5 +69,15 @@ def _reader(store: Store, on_cluster: bool) -> calibration.Read:
                 raise GalleryError(f"{store.database.path} changed during the search: try again")
             return store.features(rows)
 
-    whole = lazy_features(read, len(store.images), len(store.header.shapes))
-    return lambda rows: tuple(array[rows] for array in whole)
+    with ThreadPoolExecutor(1) as reader:
+        reading = reader.submit(engine.backend.stored, read, len(store.images), len(header.shapes))
+        import_module("hsgcore.search.build")  # Numba takes about as long as the features.
+        features = reading.result()
+    pipeline = Pipeline(engine.composed, Layout(**header.layout or {}))
+    index = engine.build_index(pipeline, features, store.identities, state=state, order=order)
+    return EnrolledImages(
+        index,
+        lambda rows: tuple(array[rows] for array in features),
+        engine.build_index,
+        engine.progress,
+    )

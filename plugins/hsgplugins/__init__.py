@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Iterator
 from importlib import import_module
 
-from hsgcore.hookspecs import KINDS, hookimpl
+from hsgcore.registry.hookspecs import KINDS, hookimpl
 
 
 @hookimpl

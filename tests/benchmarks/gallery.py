@@ -11,11 +11,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from hsgcore import Engine, Gallery
-from hsgcore.gallery.calibration import calibrate, labels_of, scores
-from hsgcore.gallery.closeness import Closeness, rows_by_label
-from hsgcore.ingest import gallery_framing, pipeline_for
+from hsgcore.features.reading import Reader
+from hsgcore.search.acceptance import EnrolledImages, Recognizer
+from hsgcore.search.labels import numbered
 from hsgcore.sources import read_source
 from hsgcore.synthetic import synthetic_faces
+from hsgplugins.acceptors._closeness import rows_by_label
 from tests.benchmarks.measuring import hsg, in_new_process, print_header, print_row, timed
 from tests.conftest import SHARED
 
@@ -40,16 +41,17 @@ def rates(gallery, probes, **options):
 def extracted(folder, preset=None, most=20):
     """An engine, and the features and labels of a few images of each person who has several."""
     source, engine, random = read_source(folder), Engine(preset), np.random.default_rng(0)
-    labels = labels_of([sample.identity for sample in source.samples])
+    labels = numbered(sample.identity for sample in source.samples)[0]
     people = sorted(rows_by_label(labels), key=len, reverse=True)[:_MOST_PEOPLE]
     rows = np.concatenate([random.permutation(own)[:most] for own in people])
     source = replace(source, samples=[source.samples[row] for row in rows])
-    engine.pipeline = pipeline_for(engine.composed, source)
-    found = engine.ingest(source, gallery_framing(engine.pipeline))
-    return engine, found.features, labels_of([face.sample.identity for face in found.faces])
+    reader = Reader.for_new_gallery(engine.composed, source)
+    found = reader.read(source.samples)
+    labels = numbered(face.sample.identity for face in found.faces)[0]
+    return engine, reader.pipeline, found.features, labels
 
 
-def small_gallery_rates(engine, features, labels, people, images, trials):
+def small_gallery_rates(engine, pipeline, features, labels, people, images, trials):
     """`rates` at 1%, averaged over galleries of people drawn at random."""
     random, rows_of, found = np.random.default_rng([people, images]), rows_by_label(labels), []
     eligible = [label for label, own in enumerate(rows_of) if len(own) > images]
@@ -61,11 +63,10 @@ def small_gallery_rates(engine, features, labels, people, images, trials):
         others = random.permutation(np.flatnonzero(~np.isin(labels, chosen)))[:200]
         held, asked = _rows(features, enrolled), _rows(features, np.append(known, others))
         names = labels[enrolled].tolist()
-        order = engine.fit_features(held, names).order
-        calibration = calibrate(engine, partial(_rows, held), names, order)
-        results = engine.fit_features(held, names, order=order).search_features(asked)
-        closeness = Closeness(engine.pipeline, held, labels_of(names))
-        named = scores(calibration, engine, closeness, asked, results, 1)[:, 0] >= 0.99
+        index = engine.build_index(pipeline, held, names)
+        gallery = EnrolledImages(index, partial(_rows, held), engine.build_index)
+        results, scores = Recognizer.calibrated(gallery).identify(asked, 1)
+        named = scores[:, 0] >= 0.99
         right = chosen[results.answers.labels[: len(known), 0]] == labels[known]
         found.append([named[len(known) :].mean(), (named[: len(known)] & right).mean()])
     return np.mean(found, axis=0)

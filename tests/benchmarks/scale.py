@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from hsgcore import Engine
-from hsgcore.ingest import gallery_framing, pipeline_for
+from hsgcore.features.reading import Reader
 from hsgcore.sources import read_source
 from hsgcore.synthetic import synthetic_people
 from tests.benchmarks.measuring import first_answers, in_new_process, print_header, print_row, timed
@@ -63,25 +63,25 @@ def write_faces(folder, people, probes):
 
 
 def search_images(folder, people):
-    engine = Engine()
+    engine, source = Engine(), read_source(folder / f"{people}.csv")
 
-    def read(source):
-        found = engine.ingest(source, gallery_framing(engine.pipeline))
+    def read(reader, source):
+        found = reader.read(source.samples)
         return found.features, [face.sample.identity for face in found.faces]
 
     def enroll():
-        source = read_source(folder / f"{people}.csv")
-        engine.pipeline = pipeline_for(engine.composed, source)
-        features, identities = read(source)
-        engine.fit_features(features, identities)
-        return sum(array.nbytes for array in features) / 1e9
+        reader = Reader.for_new_gallery(engine.composed, source)
+        features, identities = read(reader, source)
+        index = engine.build_index(reader.pipeline, features, identities)
+        return index, sum(array.nbytes for array in features) / 1e9
 
     def search():
-        features, truth = read(read_source(folder / "probes.csv"))
-        results = engine.search_features(features, top=1)
+        probes = read_source(folder / "probes.csv")
+        features, truth = read(Reader.for_source(index.pipeline, probes), probes)
+        results = index.search(features, top=1)
         return np.mean([r.identities[0] == name for r, name in zip(results, truth, strict=True)])
 
-    enrolling, gigabytes = timed(enroll)
+    enrolling, (index, gigabytes) = timed(enroll)
     searching, rank1 = timed(search)
     return rank1, enrolling, searching / PROBES, gigabytes
 

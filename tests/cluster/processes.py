@@ -30,12 +30,18 @@ class Processes:
             time.sleep(0.05)
         self.address = json.loads(listing.read_text())["address"]
 
+    def _variables(self, added):
+        paths = [
+            str(each["PYTHONPATH"]) for each in (added, self.environment) if "PYTHONPATH" in each
+        ]
+        return self.environment | added | {"PYTHONPATH": os.pathsep.join(paths)}
+
     def _start(self, role, *arguments, environment=None):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments]
         with (self.folder / "log").open("a") as log:
             return subprocess.Popen(
                 [*command, "--host", "127.0.0.1", "--protocol", self.protocol, "--no-dashboard"],
-                env=self.environment | (environment or {}),
+                env=self._variables(environment or {}),
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,

@@ -11,7 +11,7 @@ import pytest
 from distributed import Security
 
 from hsgcore import Gallery
-from hsgcore.cluster import connect
+from hsgcore.backends.dask import connect
 from hsgcore.errors import ClusterError
 from hsgcore.evaluation import compare
 from hsgcore.gallery.store import Store
@@ -145,7 +145,7 @@ def test_a_gallery_is_read_in_blocks_and_again_for_a_lost_worker(
 
 
 def test_another_certificate_is_refused(processes, tmp_path, monkeypatch):
-    monkeypatch.setattr("hsgcore.cluster.connection.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("hsgcore.backends.dask.connection.CONNECT_SECONDS", 0.5)
     names = tls_variables(tmp_path).items()
     settings = {name.removeprefix("DASK_").lower().replace("__", "."): v for name, v in names}
     with (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hsgcore import Engine
-from hsgcore.cluster import dispatch, hierarchy
+from hsgcore.backends.dask import dispatch, hierarchy
 from hsgcore.errors import ClusterError
 from tests.cluster.answers import SEVERAL_BLOCKS, assert_same
 

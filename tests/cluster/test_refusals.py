@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from hsgcore import Engine
-from hsgcore.cluster import connect, dispatch
+from hsgcore.backends.dask import connect, dispatch
 from hsgcore.errors import ClusterError, PluginError, RecipeError
 from tests.cluster.processes import install_plugin
 
@@ -23,7 +23,7 @@ def lone_worker(processes, client, **environment):
 
 
 def test_an_unreachable_scheduler(monkeypatch):
-    monkeypatch.setattr("hsgcore.cluster.connection.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("hsgcore.backends.dask.connection.CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
@@ -32,7 +32,7 @@ def test_an_unreachable_scheduler(monkeypatch):
 
 
 def test_a_port_that_never_answers(monkeypatch):
-    monkeypatch.setattr("hsgcore.cluster.connection.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("hsgcore.backends.dask.connection.CONNECT_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(ClusterError, match="reach"):
         connect(f"127.0.0.1:{mute.getsockname()[1]}").__enter__()
 

@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 
 from hsgcore import Engine
-from hsgcore.cluster import hierarchy, lazy_features, map_jobs
-from hsgcore.engine import build
-from hsgcore.engine.pipeline import Layout, Pipeline
+from hsgcore.backends.dask import hierarchy, map_jobs
 from hsgcore.errors import ClusterError, InputError, PluginError
-from hsgcore.ingest import pipeline_for
+from hsgcore.features import projection
+from hsgcore.features.pipeline import Layout, Pipeline
+from hsgcore.features.reading import Reader
 from hsgcore.sources import Sample, read_source
 from tests.cluster.answers import SEVERAL_BLOCKS, assert_same
 from tests.onnx_models import write_model
@@ -55,7 +55,7 @@ def pair(client, images, identities, **recipe):
 def test_answers_equal_the_local_ones(name, client, registry, faces):
     images, identities, probes = faces
     remote, local = pair(client, images, identities, registry=registry, **RECIPES[name])
-    assert len(local.hierarchy.blocks) == (1 if name in ("one block", "flat") else 4)
+    assert len(local.index.hierarchy.blocks) == (1 if name in ("one block", "flat") else 4)
     assert remote.levels == local.levels
     np.testing.assert_array_equal(remote.order, local.order)
     assert_same(remote.search(probes), local.search(probes))
@@ -63,7 +63,7 @@ def test_answers_equal_the_local_ones(name, client, registry, faces):
 
 
 def test_paths_and_whole_rankings_survive_meeting_a_few_probes_at_a_time(client, monkeypatch):
-    monkeypatch.setattr(hierarchy, "_LEAST_SUMMIT_BYTES", 0)
+    monkeypatch.setattr(hierarchy, "_LEAST_MERGE_BYTES", 0)
     monkeypatch.setattr(hierarchy, "_SHARDS_FOR_A_THREAD", 1)
     random = np.random.default_rng(0)
     vectors, probes = random.normal(size=(5000, 20)), random.normal(size=(40, 20))
@@ -96,11 +96,11 @@ def test_threads_may_share_an_engine(client, faces):
 def test_both_sites_fit_extractors_to_the_same_sample(client, faces, monkeypatch):
     images, identities, probes = faces
     recipe = {"extractors": ["pixels", "eigenface:components=20,whiten=true"], **BLOCKS}
-    whole = Engine(**recipe).fit(images, identities).pipeline.state()
-    monkeypatch.setattr(build, "MAX_FITTING_IMAGES", 200)
+    whole = Engine(**recipe).fit(images, identities).index.projection.state()
+    monkeypatch.setattr(projection, "MAX_FITTING_IMAGES", 200)
     remote, local = pair(client, images, identities, **recipe)
-    for name, array in local.pipeline.state().items():
-        np.testing.assert_allclose(remote.pipeline.state()[name], array, atol=1e-4)
+    for name, array in local.index.projection.state().items():
+        np.testing.assert_allclose(remote.index.projection.state()[name], array, atol=1e-4)
         assert not np.allclose(whole[name], array, atol=1e-4)
     assert_same(remote.search(probes), local.search(probes))
 
@@ -109,9 +109,9 @@ def test_both_sites_fit_extractors_to_the_same_sample(client, faces, monkeypatch
 def test_the_sample_has_several_images_of_as_many_people_as_fit(
     people, each, expected, monkeypatch
 ):
-    monkeypatch.setattr(build, "MAX_FITTING_IMAGES", 96)
+    monkeypatch.setattr(projection, "MAX_FITTING_IMAGES", 96)
     labels = np.arange(people * each) % people
-    rows = build.fitting_rows(labels, seed=0)
+    rows = projection.fitting_rows(labels, seed=0)
     assert len(set(rows)) == 96
     assert set(np.unique(labels[rows], return_counts=True)[1]) == {expected}
 
@@ -125,12 +125,12 @@ def test_stored_features_are_read_a_block_at_a_time(client):
         return (vectors[rows],)
 
     results = []
-    for own, features in ((client, lazy_features(read, 900, 1)), (None, (vectors,))):
-        engine = Engine("paper", client=own, **BLOCKS)
-        engine.pipeline = Pipeline(engine.composed, Layout(dimensions=12))
-        engine.fit_features(features, labels, state={}, order=order)
-        np.testing.assert_array_equal(engine.order, order)
-        results.append(engine.search(vectors[:30] + 0.1, top=1))
+    for engine in (Engine("paper", client=client, **BLOCKS), Engine("paper", **BLOCKS)):
+        features = (vectors,) if results else engine.backend.stored(read, 900, 1)
+        pipeline = Pipeline(engine.composed, Layout(dimensions=12))
+        index = engine.build_index(pipeline, features, labels, state={}, order=order)
+        np.testing.assert_array_equal(index.order, order)
+        results.append(index.search((vectors[:30] + 0.1,), top=1))
     assert_same(*results)
     assert (len(asked), sum(asked)) == (4, 900)
 
@@ -144,12 +144,12 @@ def test_workers_read_files_that_they_cannot_see_and_name_the_same_faults(
     bad = [tmp_path / "cut.png", tmp_path / "gone.png", tmp_path]
     source.samples[5:5] = [Sample(str(path), "x", listed_at="list.csv, line 3") for path in bad]
     assert not any(client.run(os.path.exists, source.samples[0].file).values())
-    remote, local = engines = [Engine("paper", client=own) for own in (client, None)]
-    for engine in engines:
-        engine.pipeline = pipeline_for(engine.composed, source)
-    expected = local.ingest(source, None)
+    remote = Engine("paper", client=client)
+    reader = Reader.for_new_gallery(remote.composed, source)
+    expected = reader.read(source.samples)
     assert len(expected.failures) == 3
-    for found in (remote.ingest(source, None), *remote.stream(source, None)):
+    arguments = reader, source, remote.progress
+    for found in (remote.backend.read(*arguments), *remote.backend.pieces(*arguments)):
         assert (found.faces, found.failures) == (expected.faces, expected.failures)
         assert not isinstance(found.features[0], np.ndarray)
         np.testing.assert_allclose(found.features[0], expected.features[0], atol=1e-6)
@@ -220,7 +220,7 @@ def threads_in_job(number):
     import cv2
     from threadpoolctl import threadpool_info
 
-    from hsgcore.parallel import thread_count
+    from hsgcore._util.threads import thread_count
 
     time.sleep(0.05)
     blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]

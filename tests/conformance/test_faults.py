@@ -91,7 +91,6 @@ def test_one_fault_is_not_blamed_on_other_checks(worker):
         ({"extractors": ["eigenface"]}, "search: valid output", "starts from vectors"),
         ({"extractors": [faulty.DividesByLength()]}, "search: blank images", "DividesByLength"),
         ({"extractors": ["pixels", faulty.RestoresNothing()]}, "search: state survives", "differs"),
-        ({"extractors": ["pixels", faulty.Remembers()]}, "search: refit forgets", "differs"),
         (
             {"extractors": ["pixels"], "matcher": faulty.LowerIsBetter()},
             "search: recognizes",

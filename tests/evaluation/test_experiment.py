@@ -30,7 +30,11 @@ def test_flags_keep_a_plugins_options_together():
         ("levels.2.keep", 3, {"levels": {"2": {"keep": 3}}}),
         ("grouper.weight", 0, {"grouper": "annealed:metric=l1,weight=0"}),
         ("eigenface.whiten", False, {"per_group": "eigenface:whiten=false"}),
-        ("extractors.1.normalize", "none", {"extractors": ["pixels:normalize=none"]}),
+        (
+            "extractors.1.normalize",
+            "none",
+            {"extractors": ["pixels:normalize=none"], "takes_vectors": True},
+        ),
         ("extractors", ["equalize", "pixels"], {"extractors": ["equalize", "pixels"]}),
     ],
 )

@@ -7,7 +7,6 @@ from sklearn.metrics import confusion_matrix, roc_curve, top_k_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from hsgcore import Engine
-from hsgcore.confidence import evidence
 from hsgcore.errors import InputError
 from hsgcore.evaluation import Protocol, evaluate
 from hsgcore.evaluation.curves import Claims, Curve
@@ -39,7 +38,7 @@ def matrix():
     """The evidence for each probe being each enrolled person."""
     engine = Engine(**PLAIN).fit(*GALLERY)
     results = engine.search(PROBES[0], top=None)
-    ranked = evidence(engine, (PROBES[0],), results)
+    ranked = results.answers.scores - results.answers.scores[:, 1:5].mean(axis=1, keepdims=True)
     return np.take_along_axis(ranked, np.argsort(results.answers.labels), axis=1)
 
 

@@ -36,7 +36,7 @@ def observed(kind, text):
         )
     engine = Engine(extractors=[text] + ["pixels"] * (kind == "filter"))
     engine.fit(pattern(40, 36)[None], ["a"])
-    return sketch(engine.pipeline.extract_all(pattern(40, 36)[None])[0])
+    return sketch(engine.index.pipeline.extract_all(pattern(40, 36)[None])[0])
 
 
 @pytest.mark.parametrize(("kind", "text", "expected"), RECORDED, ids=[row[1] for row in RECORDED])

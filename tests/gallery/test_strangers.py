@@ -4,10 +4,10 @@ import pytest
 from hsgcore import Gallery
 from hsgcore.errors import InputError, RecipeError
 from hsgcore.gallery import GalleryError
-from hsgcore.gallery.closeness import closeness_to
-from hsgcore.gallery.many import Many
 from hsgcore.sources import read_source
 from hsgcore.synthetic import synthetic_faces
+from hsgplugins.acceptors._closeness import closeness_to
+from hsgplugins.acceptors._many import HeldOutCalibration
 from tests.benchmarks.gallery import extracted, rates, small_gallery_rates
 from tests.gallery.samples import COSINE, make_gallery, name, people, person
 
@@ -44,7 +44,8 @@ def test_small_galleries_of_images_refuse_most_strangers_and_a_blank(tmp_path, s
         gallery.enroll(images[rows], identities[rows])
         assert accepted(gallery, images[rows]) == 1
         assert accepted(gallery, images[24::3]) < 0.1
-        assert accepted(gallery, np.full((1, 48, 48), 128, np.uint8)) == 0
+        with pytest.raises(InputError, match="no face"):
+            gallery.identify(np.full((1, 48, 48), 128, np.uint8))
 
 
 def test_the_rate_is_stored_and_checked(tmp_path):
@@ -93,7 +94,7 @@ def test_few_samples_do_not_understate_the_rate(law, samples):
     draw, met = getattr(np.random.default_rng(0), law), []
     for _ in range(100):
         seen, fresh = draw(size=samples), draw(size=2000)
-        scale = Many.measured(seen, seen, np.arange(samples))
+        scale = HeldOutCalibration.measured(seen, seen, np.arange(samples))
         met.append(np.mean(scale.scores(fresh, fresh) >= 0.99))
     assert 0.0005 < np.mean(met) < 0.012
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Box, Pixels
-from hsgcore.framing import Region, cut
+from hsgcore.features.framing import Region, cut
 from hsgcore.sources import to_grey
 
 if TYPE_CHECKING:

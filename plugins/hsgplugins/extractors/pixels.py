@@ -30,6 +30,10 @@ class Pixels:
     def input_size(self) -> tuple[int, int] | None:
         return (self.size[1], self.size[0]) if self.size else None
 
+    @property
+    def only_flattens(self) -> bool:
+        return self.size is None and self.normalize == "none"
+
     def transform(self, batch: Floats) -> Floats:
         if self.input_size:
             batch = resized(batch, self.input_size)

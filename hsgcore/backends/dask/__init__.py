@@ -1,0 +1,23 @@
+"""The engine's work, spread over the workers of a Dask cluster.
+
+backend:   the `Backend`
+calls:     what workers are asked to do, described so that it can be done again
+dispatch:  placing calls on workers, and repeating those that are lost
+admission: checking that a worker has the same plugins
+reading:   extraction
+features:  features that stay where they are
+hierarchy: the client's side of a gallery whose blocks are on the workers
+shard:     a worker's side of it
+"""
+
+from hsgcore.errors import ClusterError
+
+try:
+    import distributed  # noqa: F401
+except ModuleNotFoundError:
+    raise ClusterError("a cluster needs Dask: pip install 'hsgcore[dask]'") from None
+
+from hsgcore.backends.dask.backend import dask_backend, map_jobs
+from hsgcore.backends.dask.connection import connect
+
+__all__ = ["connect", "dask_backend", "map_jobs"]

@@ -1,0 +1,1 @@
+"""From samples to faces to features: the one read path."""

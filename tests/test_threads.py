@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from hsgcore._util import threads
+from hsgcore._util.threads import batches, parallel_map
+
+
+def test_batches_cover_everything_once():
+    for total, most, least in np.random.default_rng(0).integers(1, 300, size=(200, 3)).tolist():
+        slices = batches(total, most, least)
+        assert [i for some in slices for i in range(total)[some]] == list(range(total))
+        assert all(0 < some.stop - some.start <= most for some in slices)
+    assert batches(0, 10) == []
+
+
+def blas_threads(_=None):
+    return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+
+
+def test_workers_use_one_thread_each_and_the_limit_is_lifted(monkeypatch):
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    before = blas_threads()
+    assert list(parallel_map(blas_threads, range(5))) == [[1] * len(before)] * 5
+    assert blas_threads() == before
+
+
+def test_an_error_stops_the_work_that_has_not_begun():
+    begun = []
+
+    def work(item):
+        begun.append(item)
+        return 1 / item
+
+    with pytest.raises(ZeroDivisionError):
+        list(parallel_map(work, range(10_000)))
+    assert len(begun) < 1000
