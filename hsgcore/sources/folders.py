@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hsgcore.errors import InputError, argument
-from hsgcore.sources.formats import is_image_file
+from hsgcore.sources.formats import has_video_content, is_image_file
 from hsgcore.sources.samples import Sample, Source, clean_identity, printable
 
 MAX_DEPTH = 100
@@ -16,13 +16,15 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informat
 _NOT_A_FACE = re.compile(r"(\.bad|_Ambient\.pgm)$")
 
 
-def read_folder(folder: str, labelled: bool) -> Source:
-    samples, skipped = [], 0
-    for path, top, hidden in _files(folder, None, False, {os.path.realpath(folder)}, depth=0):
-        if hidden or _NOT_A_FACE.search(path) or not _is_image(path):
-            skipped += 1
-        else:
-            samples.append(Sample(printable(path), top, path))
+def read_folder(folder: str, labelled: bool, videos: bool) -> Source:
+    files = list(_files(folder, None, False, {os.path.realpath(folder)}, depth=0))
+    visible = {path: top for path, top, hidden in files if not (hidden or _NOT_A_FACE.search(path))}
+    used = set(filter(_is_image, visible))
+    if videos and (clips := list(filter(has_video_content, visible.keys() - used))):
+        # A phone saves a moment of video beside each live photo, under the same name.
+        photos = {os.path.splitext(path)[0] for path in used}
+        used.update(clip for clip in clips if os.path.splitext(clip)[0] not in photos)
+    samples = [Sample(printable(path), top, path) for path, top in visible.items() if path in used]
     loose = [sample.path for sample in samples if not sample.identity]
     if labelled and loose:
         others = f" and {len(loose) - 1} more are" if len(loose) > 1 else " is"
@@ -33,7 +35,7 @@ def read_folder(folder: str, labelled: bool) -> Source:
         )
     if labelled:
         _refuse_wrapper(folder, samples)
-    return Source(printable(folder), samples, skipped)
+    return Source(printable(folder), samples, skipped=len(files) - len(samples))
 
 
 def _refuse_wrapper(folder: str, samples: list[Sample]) -> None:

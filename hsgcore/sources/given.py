@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +12,28 @@ from PIL import Image
 
 from hsgcore.errors import InputError
 from hsgcore.sources.batches import array_source, as_batch, clean_identities
-from hsgcore.sources.formats import HEAD_BYTES, image_format, is_image_file
+from hsgcore.sources.formats import HEAD_BYTES, image_format, is_image_file, is_video_file
 from hsgcore.sources.images import MAX_BYTES
 from hsgcore.sources.locations import as_one_person, read_source
-from hsgcore.sources.samples import Sample, Source, printable
+from hsgcore.sources.samples import ArraySamples, Sample, Source, printable
 
 _TABLES = {".csv", ".tsv", ".txt", ".npz", ".mat"}
 
 
 def sources_of(
-    given: Any, identities: Any = None, *, labelled: bool, vectors: bool | None = None
+    given: Any,
+    identities: Any = None,
+    *,
+    labelled: bool,
+    vectors: bool | None = None,
+    videos: bool = False,
 ) -> list[Source]:
     """`given` is one of these, or any iterable of them: a path, a `Source`, an image file's bytes,
     an open binary file, a Pillow image, or an image or vector as an array.
 
     `identities` is one name for all, or a name for each; for one `Source`, a name for each sample.
     If `labelled`, every sample ends up with an identity. `vectors` is whether the gallery holds
-    vectors, if that is settled.
+    vectors, if that is settled. With `videos`, each video file becomes a source of its own.
     """
     one_name = isinstance(identities, str | int | np.integer)
     if isinstance(given, Source) and not (one_name or identities is None):
@@ -38,12 +43,11 @@ def sources_of(
         raise InputError("there are no images")
     if isinstance(items, list) and any(map(_is_file_or_source, items)):
         names = _name_for_each(identities, len(items), one_name)
-        return _with_loose_images_joined(
-            [
-                _source(item, number, name, labelled, among_others=len(items) > 1)
-                for number, (item, name) in enumerate(zip(items, names, strict=True))
-            ]
-        )
+        reader = _Reader(labelled, videos, among_others=len(items) > 1)
+        sources = map(reader.source, items, range(len(items)), names)
+        if videos:
+            return _with_loose_images_joined(chain.from_iterable(map(_videos_apart, sources)))
+        return _with_loose_images_joined(sources)
     if labelled and identities is None:
         raise InputError("arrays carry no names: pass `identities`")
     return [array_source(items, [identities] * len(items) if one_name else identities)]
@@ -93,24 +97,44 @@ def _name_for_each(identities: Any, count: int, one_name: bool) -> list[str | No
     return [None if name is None else clean_identities([name], 1)[0] for name in names]
 
 
-def _source(
-    item: Any, number: int, identity: str | None, labelled: bool, among_others: bool
-) -> Source:
-    if hasattr(item, "read"):
-        item = _from_open_file(item, f"file#{number}")
-    if isinstance(item, str | os.PathLike):
-        return _from_path(item, identity, labelled, among_others)
-    if isinstance(item, bytes | bytearray | memoryview):
-        item = _one_sample(f"bytes#{number}", bytes(item))
-    elif not isinstance(item, Source):
-        item = _one_sample(f"array#{number}", as_batch([item])[0])
-    if not item.samples:
-        raise InputError(f"{item.name} holds no images")
-    if identity is not None:
-        return as_one_person(item, identity)
-    if labelled and None in item.identities:
-        raise InputError(f"{item.name} carries no names: pass `identity` or `identities`")
-    return item
+@dataclass
+class _Reader:
+    labelled: bool
+    videos: bool
+    among_others: bool
+
+    def source(self, item: Any, number: int, identity: str | None) -> Source:
+        if hasattr(item, "read"):
+            item = _from_open_file(item, f"file#{number}")
+        if isinstance(item, str | os.PathLike):
+            return self._from_path(os.fspath(item), identity)
+        if isinstance(item, bytes | bytearray | memoryview):
+            item = _one_sample(f"bytes#{number}", bytes(item))
+        elif not isinstance(item, Source):
+            item = _one_sample(f"array#{number}", as_batch([item])[0])
+        if not item.samples:
+            raise InputError(f"{item.name} holds no images")
+        if identity is not None:
+            return as_one_person(item, identity)
+        if self.labelled and None in item.identities:
+            raise InputError(f"{item.name} carries no names: pass `identity` or `identities`")
+        return item
+
+    def _from_path(self, path: str, identity: str | None) -> Source:
+        try:
+            return read_source(path, labelled=self.labelled, identity=identity, videos=self.videos)
+        except InputError:
+            if not (self.among_others and self._is_stray(path)):
+                raise
+        # A shell's `*` also matches Thumbs.db. Reading it will name it, and the rest proceed.
+        shown = printable(path)
+        return Source(shown, [Sample(shown, identity, path)])
+
+    def _is_stray(self, path: str) -> bool:
+        if not os.access(path, os.R_OK) or not os.path.isfile(path):
+            return False
+        is_table = Path(path).suffix.lower() in _TABLES
+        return not (is_table or is_image_file(path) or (self.videos and is_video_file(path)))
 
 
 def _one_sample(name: str, content: Any) -> Source:
@@ -149,25 +173,27 @@ def _is_same_file(file: Any, path: str) -> bool:
         return False
 
 
-def _from_path(location: Any, identity: str | None, labelled: bool, among_others: bool) -> Source:
-    try:
-        return read_source(location, labelled=labelled, identity=identity)
-    except InputError:
-        path = Path(location)
-        is_stray = os.path.isfile(path) and path.suffix.lower() not in _TABLES
-        if not (among_others and is_stray and not is_image_file(str(path))):
-            raise
-    # A shell's `*` also matches Thumbs.db. Reading it will name it, and the rest proceed.
-    shown = printable(os.fspath(location))
-    return Source(shown, [Sample(shown, identity, str(path))])
+def _videos_apart(source: Source) -> list[Source]:
+    """The source's images, if it has any, and then each of its videos."""
+    if isinstance(source.samples, ArraySamples):
+        return [source]
+    images, videos = [], []
+    for sample in source.samples:
+        if sample.file and is_video_file(sample.file):
+            videos.append(Source(sample.path, [sample], is_video=True))
+        else:
+            images.append(sample)
+    if images:
+        return [replace(source, samples=images), *videos]
+    return [replace(videos[0], skipped=source.skipped), *videos[1:]]
 
 
 def _is_loose_image(source: Source) -> bool:
     is_single = len(source.samples) == 1 and source.samples[0].path == source.name
-    return is_single and not source.holds_vectors
+    return is_single and not (source.holds_vectors or source.is_video)
 
 
-def _with_loose_images_joined(sources: list[Source]) -> list[Source]:
+def _with_loose_images_joined(sources: Iterable[Source]) -> list[Source]:
     """Files named one after another, as by a shell's `*`, get one decision on their framing."""
     joined = []
     for loose, run in groupby(sources, _is_loose_image):

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 from hsgcore.contracts import Pixels
 from hsgcore.errors import InputError, UnusableImage
 from hsgcore.sources.deep_colour import is_deep_colour, read_deep_colour
-from hsgcore.sources.formats import HEAD_BYTES, SUPPORTED, image_format
+from hsgcore.sources.formats import HEAD_BYTES, SUPPORTED, image_format, video_format
 from hsgcore.sources.jpeg import decode_jpeg, jpeg_orientation, stored_pixels
 from hsgcore.sources.pillow_images import (
     check_size,
@@ -45,6 +45,8 @@ def read_image(path: str | os.PathLike[str]) -> Pixels:
 def decode_image(file: IO[bytes]) -> Pixels:
     head = file.read(HEAD_BYTES)
     kind = image_format(head)
+    if kind is None and video_format(head):
+        raise UnusableImage("a video, which only enroll and identify take, and only by its path")
     if kind is None:
         raise UnusableImage(f"not a {SUPPORTED} image" if head else "the file is empty")
     if kind == "RAW":

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from hsgcore.errors import InputError
-from hsgcore.sources.formats import SUPPORTED, has_picture_name
+from hsgcore.sources.formats import SUPPORTED, has_picture_name, has_video_name
 from hsgcore.sources.samples import Sample, printable
 
 MAX_BYTES = 2**30
@@ -80,7 +80,7 @@ class ListFile:
         """That of the likeliest of the cells."""
         if any(os.path.isfile(self._locate(cell)) for cell in cells):
             return PathEvidence.EXISTS
-        if any(map(has_picture_name, cells)):
+        if any(has_picture_name(cell) or has_video_name(cell) for cell in cells):
             return PathEvidence.PICTURE_NAME
         has_slash = any("/" in cell or "\\" in cell for cell in cells)
         return PathEvidence.SLASH if has_slash else PathEvidence.NONE

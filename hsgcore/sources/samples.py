@@ -121,6 +121,8 @@ class Source:
     samples: Sequence[Sample]
     skipped: int = 0
     holds_vectors: bool = False
+    is_video: bool = False
+    """If so, its one sample is a video file. Only `sources_of` gives such a source."""
 
     @property
     def array(self) -> NDArray[Any] | None:
