@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +20,8 @@ class Gamma(ImageFilter):
     offset: Annotated[
         float, Field(ge=0, le=1, description="added first, to hold down the noise near black")
     ] = 0.004
+
+    keeps_colour: ClassVar[bool] = True
 
     def transform(self, batch: Floats) -> Floats:
         return np.power((np.maximum(batch, 0) + self.offset) / (1 + self.offset), self.power)

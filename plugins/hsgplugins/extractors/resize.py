@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -18,6 +18,8 @@ class Resize(ImageFilter):
     """Scales images to one size, whatever their shape."""
 
     size: Annotated[Size, Field(description="WIDTHxHEIGHT")] = (64, 64)
+
+    keeps_colour: ClassVar[bool] = True
 
     @property
     def input_size(self) -> tuple[int, int]:
