@@ -65,3 +65,17 @@ def blurred(batch: Floats, sigma: float) -> Floats:
     if not sigma:
         return batch
     return _blur_matrix(batch.shape[1], sigma) @ batch @ _blur_matrix(batch.shape[2], sigma).T
+
+
+def pooling_weights(places: NDArray[np.float64], cells: int, spread: float) -> Floats:
+    """(cells, places) Gaussian weights, each row summing to one. Lengths are in cells."""
+    exponents = 0.5 * ((places - np.arange(cells)[:, None]) / spread) ** 2
+    weights = np.exp(exponents.min(axis=1, keepdims=True) - exponents)
+    weights[weights < 1e-9] = 0  # Subnormal numbers would slow the product down.
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@lru_cache(maxsize=32)
+def cell_weights(length: int, cells: int, spread: float) -> Floats:
+    """`pooling_weights` for every pixel of a side."""
+    return pooling_weights((np.arange(length) + 0.5) * cells / length - 0.5, cells, spread)

@@ -20,6 +20,7 @@ from hsgplugins.extractors._filters import (
     gaussian_taps,
     in_pieces,
     levelled,
+    pooling_weights,
 )
 
 _MAX_FEATURES = 2**18
@@ -133,10 +134,7 @@ def _bank(height: int, width: int, wavelength: float, orientations: int, sigma: 
 def _pooling(length: int, sigma: float, cells: int, spread: float) -> Floats:
     """(cells, samples) weights, each row summing to one."""
     places = (_samples(length, sigma) + 0.5) * cells / length - 0.5
-    exponents = 0.5 * ((places - np.arange(cells)[:, None]) / spread) ** 2
-    weights = np.exp(exponents.min(axis=1, keepdims=True) - exponents)
-    weights[weights < 1e-9] = 0  # Subnormal numbers would slow the product down.
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return pooling_weights(places, cells, spread)
 
 
 @hookimpl

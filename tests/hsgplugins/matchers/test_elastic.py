@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from hsgcore.errors import RecipeError
+from hsgplugins.matchers.elastic import Elastic
+
+ROWS, COLUMNS, CHANNELS = 7, 5, 3
+SMALL = {"channels": CHANNELS, "window": (3, 3), "step": (2, 3), "search": (5, 3)}
+
+
+def grids(groups, count, seed):
+    shape = groups, count, ROWS, COLUMNS * CHANNELS
+    return np.random.default_rng(seed).random(shape, np.float32)
+
+
+def plain_regions(member, probe):
+    def window(grid, y, x):
+        cells = grid.reshape(ROWS, COLUMNS, CHANNELS)
+        return np.pad(cells, ((1, 1), (1, 1), (0, 0)), "edge")[y : y + 3, x : x + 3].ravel()
+
+    return [
+        max(
+            np.corrcoef(window(member, y, x), window(probe, near_y, near_x))[0, 1]
+            for near_y in range(max(y - 1, 0), min(y + 2, ROWS))
+            for near_x in range(max(x - 2, 0), min(x + 3, COLUMNS))
+        )
+        for y in (0, 3, 6)
+        for x in (0, 2, 4)
+    ]
+
+
+def test_it_matches_a_plain_reading():
+    members, probes = grids(2, 3, 0), grids(2, 2, 1)
+    expected = np.array(
+        [
+            [[plain_regions(member, probe) for member in group] for probe in facing]
+            for group, facing in zip(members, probes, strict=True)
+        ]
+    )
+    matcher = Elastic(**SMALL, tolerance=0.3)
+    np.testing.assert_allclose(matcher.score_regions(members, probes), expected, atol=1e-4)
+    scores = np.exp((expected - 1) / 0.3).mean(axis=-1)
+    np.testing.assert_allclose(matcher.score(members, probes), scores, rtol=1e-3)
+
+
+def test_a_large_group_scores_as_its_parts_do():
+    members, probes = grids(1, 300, 0), grids(1, 2, 1)
+    matcher = Elastic(**SMALL)
+    part = matcher.score(members[:, 250:], probes)
+    np.testing.assert_allclose(matcher.score(members, probes)[..., 250:], part, rtol=1e-4)
+
+
+def test_with_a_ridge_scores_are_kernel_ridge_coefficients():
+    members, probes = grids(1, 6, 0), grids(1, 2, 1)
+    kernel = np.exp(np.corrcoef(members[0].reshape(6, -1)) - 1) + 0.1 * np.eye(6)
+    coefficients = Elastic(**SMALL, ridge=0.1).score(members, probes)[0]
+    plain = Elastic(**SMALL).score(members, probes)[0]
+    np.testing.assert_allclose(coefficients @ kernel, plain, rtol=1e-3)
+
+
+@pytest.mark.parametrize("level", [0, 0.7])
+def test_flat_regions_match_nothing(level):
+    flat = np.full_like(grids(1, 1, 0), level)
+    assert not Elastic(**SMALL).score_regions(flat, flat).any()
+
+
+def test_rows_that_are_not_whole_cells_are_refused():
+    with pytest.raises(RecipeError, match="set channels"):
+        Elastic().score(grids(1, 2, 0), grids(1, 1, 0))
