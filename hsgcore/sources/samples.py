@@ -5,11 +5,12 @@ import os
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hsgcore.contracts import Box
 from hsgcore.errors import UnusableImage
 from hsgcore.sources.images import as_first_released, decode_image, read_image
 from hsgcore.sources.pixels import content_digest
@@ -28,6 +29,8 @@ class Sample:
     listed_at: str = ""
     """The list file and line that name it."""
     further_cells: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    box: Box | None = None
+    """Its face, if that has been found already."""
 
     @property
     def columns(self) -> dict[str, str]:
@@ -69,6 +72,16 @@ class Sample:
         except (OSError, ValueError):
             return None
         return None if pixels is None else content_digest(pixels)
+
+
+@dataclass(frozen=True, slots=True)
+class UnusableSample(Sample):
+    """One that is already known to fail, so that reading it reports the cause."""
+
+    reason: str = ""
+
+    def load(self) -> NoReturn:
+        raise UnusableImage(self.reason)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
