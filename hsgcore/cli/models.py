@@ -1,13 +1,19 @@
 """`hsg models`, and the offer to fetch them."""
 
-from typing import Annotated
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hsgcore import models
 from hsgcore.cli.console import JsonFlag, notice, print_json, print_table, progress_display
 
+if TYPE_CHECKING:
+    from hsgcore.sources import Source
+
 app = typer.Typer()
+_has_asked = False
 
 
 @app.callback(invoke_without_command=True)
@@ -46,6 +52,36 @@ def fetch(
         notice(f"Fetched {model.name} ({model.licence}) to {model.path}")
     if not fetched:
         notice(f"Nothing to fetch: {models.folder()} is up to date.")
+
+
+def recipe_for(flags: Mapping[str, Any], source: "Source") -> dict[str, Any]:
+    """The recipe's arguments for a new gallery, after an offer to fetch. It says what it chose."""
+    from hsgcore.features.choice import choose_recipe
+
+    choice = choose_recipe(flags, source)
+    if choice.lacks_models and offer_to_fetch():
+        choice = choose_recipe(flags, source)
+    if choice.notice:
+        notice(choice.notice)
+    return choice.arguments
+
+
+def offer_to_fetch() -> bool:
+    """Ask a terminal, once in a run, whether to fetch the missing models; True if they came."""
+    global _has_asked
+    if _has_asked or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    _has_asked = True
+    missing = models.missing()
+    question = (
+        f"Recognizing people in photos needs pretrained models ({_megabytes(missing)} MB). "
+        "Download them from GitHub now? [y/N] "
+    )
+    print(question, end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        return False
+    fetch([model.name for model in missing])
+    return True
 
 
 def _described(model: models.Model) -> dict[str, object]:

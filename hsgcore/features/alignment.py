@@ -1,21 +1,55 @@
-"""Aligning a face by its landmarks.
+"""The geometry of crops: cutting out a region, and aligning a face by its landmarks.
 
 A transform is a (2, 3) matrix from a photo's pixels to a crop's. A pixel's centre has whole
 coordinates, as in OpenCV.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hsgcore.arrays import resized
 from hsgcore.contracts import Pixels
 
 Transform = NDArray[np.float64]
 
 _LEAST_DIRECT_SCALE = 2 / 3
 """Below this scale, bilinear sampling would skip pixels and alias."""
+
+
+class Region(NamedTuple):
+    """A rectangle in fractions of a pixel, or of a frame."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+def cut(image: Pixels, region: Region, size: tuple[int, int], tilt: float = 0) -> Pixels:
+    """A region, turned clockwise about its centre by `tilt` radians, at (height, width).
+
+    The image's edge is repeated where the region passes it.
+    """
+    import cv2
+
+    # Sampling a few times finer and then averaging keeps a large face from aliasing.
+    oversampling = min(max(math.ceil(region.width / size[1] - 0.25), 1), 8)
+    pixels, extent = np.array(size[::-1]) * oversampling, np.array(region[2:])
+    turn = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
+    linear = turn * (extent / pixels)
+    centre = np.array(region[:2]) + (extent - 1) / 2
+    to_image = np.column_stack([linear, centre - linear @ (pixels - 1) / 2])
+    sampled = cv2.warpAffine(
+        image,
+        to_image,
+        (size[1] * oversampling, size[0] * oversampling),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return resized([sampled], size)[0]
 
 
 def align(

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 from hsgcore._util.threads import Progress, batches, no_progress, parallel_map
 from hsgcore.contracts import Box, Features, Pixels
 from hsgcore.errors import InputError, UnusableImage
-from hsgcore.features.faces import FaceFinder, sampled_images
+from hsgcore.features.faces import FaceChoice, FaceFinder, sampled_images
 from hsgcore.features.framing import Framing
 from hsgcore.features.pipeline import (
     Layout,
@@ -117,6 +117,14 @@ class Reader:
         gallery = Framing.from_dict(pipeline.layout.framing) if pipeline.layout.framing else None
         return cls(pipeline, FaceFinder.for_source(pipeline.recipe, source, gallery), every_face)
 
+    def searching_with(self, detector: Any) -> "Reader":
+        """This reader, looking for faces with other options of the recipe's detector."""
+        return replace(self, finder=self.finder.searching_with(detector))
+
+    def choosing(self, face: FaceChoice) -> "Reader":
+        """This reader, taking only that face of each photo."""
+        return replace(self, finder=self.finder.choosing(face))
+
     def pieces(
         self, samples: Sequence[Sample], progress: Progress = no_progress
     ) -> Iterator[Extracted]:
@@ -135,6 +143,9 @@ class Reader:
     def read(self, samples: Sequence[Sample], progress: Progress = no_progress) -> Extracted:
         """All the `pieces` at once."""
         return Extracted.joined(list(self.pieces(samples, progress)))
+
+    def _faces_of(self, sample: Sample, image: Pixels) -> list[Box | None]:
+        return [sample.box] if sample.box else self.finder.find(image)
 
     def _read_lot(self, samples: Sequence[Sample]) -> Extracted:
         waiting, results = deque(samples), []
@@ -157,7 +168,7 @@ class Reader:
                     image = sample.load()
                     if self.refuses_blank:
                         refuse_blank(image)
-                    boxes = self.finder.find(image)
+                    boxes = self._faces_of(sample, image)
                     used = boxes if self.every_face else boxes[:1]
                     cut = {
                         key: [self.finder.crop(image, box, branch) for box in used]

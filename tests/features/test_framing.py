@@ -5,7 +5,9 @@ import pytest
 
 from hsgcore.contracts import Box
 from hsgcore.errors import UnusableImage
-from hsgcore.features.framing import Framing, Region, cut, cut_face, decide_framing, find_faces
+from hsgcore.features.alignment import Region, cut
+from hsgcore.features.cropping import cut_face
+from hsgcore.features.framing import Framing, decide_framing, find_faces
 
 PHOTOS = Framing("photos")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from hsg_dlib.models import LANDMARKS, Folder, ModelFile
 from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import resized
 from hsgcore.contracts import Box, Pixels
+from hsgcore.features.alignment import Region
 from hsgplugins.extractors._resnet import CHIP_SIDE
 
 # The detector sees faces from about this many pixels wide.
@@ -24,8 +25,8 @@ _PORTRAIT_SIDE = 4 * _WINDOW
 # A crop is known to hold a face, so faint evidence will do. It is searched at this width.
 _CROP_THRESHOLD = -0.5
 _CROP_WIDTH = 88
-# The detector's box in a crop from brow to chin, as shares of the frame.
-_TIGHT = (-0.07, 0.05, 1.14, 0.95)
+# Where to look for landmarks in a crop from brow to chin, as shares of the frame.
+_LANDMARK_BOX = (-0.07, 0.05, 1.14, 0.95)
 # The detector keeps the image that it is scanning in itself.
 _SCANNING = threading.Lock()
 
@@ -41,6 +42,8 @@ class Detector:
     threshold: Annotated[
         float, Field(ge=-1, description="evidence needed; lower finds more, false faces included")
     ] = -0.2
+
+    box_in_tight_crop: ClassVar[Region] = Region(-0.18, -0.26, 1.36, 1.3)
 
     def __post_init__(self) -> None:
         self._landmarks = ModelFile(self.models, LANDMARKS, _shape_predictor)
@@ -83,7 +86,7 @@ def _framed(crop: Pixels) -> tuple[Pixels, Pixels, Box]:
     padding = [(margin, margin)] * 2 + [(0, 0)] * (crop.ndim - 2)
     guide = np.pad(equalized, padding, mode="edge")
     found = _scan(guide, _CROP_WIDTH / max(width, height / 2), _CROP_THRESHOLD)
-    tight = np.multiply(_TIGHT, (width, height) * 2) + np.array([margin, margin, 0, 0])
+    tight = np.multiply(_LANDMARK_BOX, (width, height) * 2) + np.array([margin, margin, 0, 0])
     box = next((box for box in found if box.width > width / 2), Box(*map(round, tight)))
     return np.pad(equalized, padding), guide, box
 

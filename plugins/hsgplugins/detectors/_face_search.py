@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hsgcore.contracts import Floats, Pixels
-from hsgcore.features.framing import Region, cut
+from hsgcore.features.alignment import Region, cut
 from hsgplugins.detectors._lbp_cascade import STAGES, WINDOW, scores
 
 _SWEEP_STEP = 1.17

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Box, Pixels
-from hsgcore.features.framing import Region, cut
+from hsgcore.features.alignment import Region, cut
 from hsgcore.sources import to_grey
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ class Cascade:
     margin: Annotated[
         float, Field(ge=-0.2, le=1, description="added around the inner face, in box widths")
     ] = 0.0
+
+    box_in_tight_crop: ClassVar[Region] = Region(-0.18, -0.26, 1.36, 1.3)
 
     def detect(self, images: Sequence[Pixels]) -> list[list[Box]]:
         from hsgplugins.detectors._face_search import find

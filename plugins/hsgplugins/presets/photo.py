@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from hsgcore import Preset, hookimpl
 
-RECIPE = {"detector": "yunet", "extractors": ["resnet"], "matcher": "cosine", "flat": True}
+RECIPE = {
+    "detector": "yunet",
+    "extractors": ["resnet"],
+    "grouper": "sequential",
+    "matcher": "cosine",
+    "group_size": 65_536,
+    "keep": 200,
+    "levels": {"last": {"matcher": "centroid", "group_size": 200}},
+}
 
 
 @hookimpl
