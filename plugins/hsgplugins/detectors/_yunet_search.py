@@ -17,7 +17,10 @@ _LEAST_SCANNED_FACE = 16
 """The width from which the network finds a face."""
 _GOOD_WIDTHS = 40, 200
 """The scanned widths at which its landmarks are accurate."""
-_GOOD_TILT = math.radians(15)
+_GOOD_TILT = math.radians(2.5)
+_TILT_GAIN = 2
+"""The network's landmarks show only about half of a face's tilt."""
+_MOST_LOOKS = 4
 _COARSEST_SIDE = 160
 _SINGLE_SCAN_SIDE = 320
 """Up to this side, one scan finds even a face that fills the frame."""
@@ -86,14 +89,25 @@ def _with_longer_side(image: Pixels, side: float) -> Pixels:
 
 
 def _close_look(network: YuNet, image: Pixels, guess: Candidate, least: float) -> Candidate | None:
-    """The face near a guess, seen upright and at the size that suits the network."""
-    turn = np.exp(-1j * _tilt(guess)) * _LOOK_FACE / math.sqrt(guess.size.prod())
+    """The face near a guess, seen at the size that suits the network and turned until upright."""
+    found, tilt = None, _TILT_GAIN * _tilt(guess)
+    for _ in range(_MOST_LOOKS):
+        to_window = _window_around(found or guess, tilt)
+        faces = network(warp(image, to_window, (_LOOK_SIDE, _LOOK_SIDE)), least)
+        central = [f for f in faces if math.dist(f.centre, [_LOOK_SIDE / 2] * 2) < _LOOK_FACE / 2]
+        if not central:
+            break
+        found = _transformed(central[0], inverse(to_window))
+        if _is_accurate(central[0]):
+            break
+        tilt += _TILT_GAIN * _tilt(central[0])
+    return found
+
+
+def _window_around(face: Candidate, tilt: float) -> Transform:
+    turn = np.exp(-1j * tilt) * _LOOK_FACE / math.sqrt(face.size.prod())
     linear = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
-    to_window = np.column_stack([linear, _LOOK_SIDE / 2 - linear @ guess.centre])
-    for face in network(warp(image, to_window, (_LOOK_SIDE, _LOOK_SIDE)), least):
-        if math.dist(face.centre, [_LOOK_SIDE / 2] * 2) < _LOOK_FACE / 2:
-            return _transformed(face, inverse(to_window))
-    return None
+    return np.column_stack([linear, _LOOK_SIDE / 2 - linear @ face.centre])
 
 
 def _is_accurate(face: Candidate) -> bool:

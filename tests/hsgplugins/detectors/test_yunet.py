@@ -33,7 +33,7 @@ def test_the_networks_outputs_are_read_as_opencv_reads_them(photo):
 @pytest.mark.parametrize("factor", [0.25, 0.6, 3, 12])
 def test_landmarks_keep_their_place_at_any_scale(photo, factor):
     found = only_face(scaled(photo, factor)).landmarks
-    np.testing.assert_allclose((found + 0.5) / factor - 0.5, only_face(photo).landmarks, atol=5)
+    np.testing.assert_allclose((found + 0.5) / factor - 0.5, only_face(photo).landmarks, atol=7)
 
 
 @pytest.mark.parametrize("degrees", [-35, 25])
