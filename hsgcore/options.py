@@ -17,9 +17,11 @@ from hsgcore.errors import RecipeError, suggestion
 
 T = TypeVar("T")
 
+_SEPARATOR = re.compile(r"\s*(?:[,+]|(?<=\d)\s*[xX])\s*")
+
 
 def _split(value: Any) -> Any:
-    return re.split(r"\s*[,+xX]\s*", value) if isinstance(value, str) else value
+    return _SEPARATOR.split(value) if isinstance(value, str) else value
 
 
 def _width_and_height(value: Any) -> Any:

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
@@ -35,3 +39,27 @@ def test_an_error_stops_the_work_that_has_not_begun():
     with pytest.raises(ZeroDivisionError):
         list(parallel_map(work, range(10_000)))
     assert len(begun) < 1000
+
+
+OVERLAP = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy
+from threadpoolctl import threadpool_info
+from hsgcore._util.threads import one_thread
+
+def threads():
+    return [each["num_threads"] for each in threadpool_info()]
+
+before, users = threads(), [(ThreadPoolExecutor(1), one_thread()) for _ in range(2)]
+for thread, limit in users:
+    thread.submit(limit.__enter__).result()
+assert set(threads()) == {1}
+for thread, limit in users:
+    thread.submit(limit.__exit__, None, None, None).result()
+assert threads() == before
+"""
+
+
+def test_the_limit_is_lifted_after_two_threads_overlap():
+    unlimited = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    subprocess.run([sys.executable, "-c", OVERLAP], env=unlimited, check=True)

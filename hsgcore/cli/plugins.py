@@ -70,13 +70,13 @@ def check(
     from hsgcore import conformance
 
     failed = False
-    for plugin, own in groupby(conformance.check(name), lambda outcome: outcome.plugin):
+    for plugin, results in groupby(conformance.check(name), lambda result: result.plugin):
         print(inert(plugin))
-        for outcome in own:
-            failed |= outcome.status == "failed"
-            status = "FAILED" if outcome.status == "failed" else outcome.status
-            advice = f"\n{'':11}{outcome.message}" if outcome.message else ""
-            print(inert(f"  {status:<9}{outcome.check}{advice}"), flush=True)
+        for result in results:
+            failed |= result.status == "failed"
+            status = "FAILED" if result.status == "failed" else result.status
+            advice = f"\n{'':11}{result.message}" if result.message else ""
+            print(inert(f"  {status:<9}{result.check}{advice}"), flush=True)
     if failed:
         raise typer.Exit(FAILED)
 
@@ -85,7 +85,10 @@ def check(
 def new(
     name: Annotated[str, typer.Argument(help="The new folder, and so the package and plugin.")],
     kind: Annotated[
-        str, typer.Option(help="detector, extractor, grouper, matcher, decision or preset.")
+        str,
+        typer.Option(
+            help="detector, extractor, selector, grouper, matcher, decision, acceptor or preset."
+        ),
     ] = "extractor",
 ) -> None:
     """Write an installable package with one working plugin and its test."""

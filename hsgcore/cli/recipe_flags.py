@@ -41,12 +41,12 @@ def with_recipe_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     A flag whose name is among the command's own parameters is left to the command.
     """
-    own = dict(inspect.signature(command).parameters)
-    del own["flags"]
+    declared = dict(inspect.signature(command).parameters)
+    del declared["flags"]
     added = {
         name: inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
         for name, flag in _FLAGS.items()
-        if name not in own
+        if name not in declared
     }
 
     @functools.wraps(command)
@@ -57,7 +57,7 @@ def with_recipe_flags(command: Callable[..., None]) -> Callable[..., None]:
             assign(flags, setting)
         command(**arguments, flags=flags)
 
-    parameters = own | added
+    parameters = declared | added
     wrapper.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
     wrapper.__annotations__ = {name: each.annotation for name, each in parameters.items()}
     return wrapper

@@ -8,33 +8,34 @@ from multiprocessing import get_context
 from traceback import extract_tb
 from typing import Any, Literal, NamedTuple
 
-from hsgcore.conformance.detectors import DetectorTrial
-from hsgcore.conformance.extractors import extractor_trials
-from hsgcore.conformance.groups import DecisionTrial, GrouperTrial, matcher_trials
-from hsgcore.conformance.presets import PresetTrial
-from hsgcore.conformance.trial import Breach, Trial
+from hsgcore.conformance.declarations import declaration_checks
+from hsgcore.conformance.detectors import DetectorSuite
+from hsgcore.conformance.extractors import extractor_suites
+from hsgcore.conformance.groups import DecisionSuite, GrouperSuite, matcher_suites
+from hsgcore.conformance.presets import PresetSuite
+from hsgcore.conformance.suite import Breach, Check, Suite
 from hsgcore.engine import Engine
 from hsgcore.errors import PluginError, RecipeError, suggestion
 from hsgcore.options import Spec
 from hsgcore.recipe.compose import check_contract as check_contract
 from hsgcore.registry import Entry, Registry, default_registry
-from hsgcore.registry.hookspecs import KINDS, Kind
+from hsgcore.registry.hookspecs import KINDS, Kind, Plugin
 
-__all__ = ["Outcome", "assert_conforms", "check", "spawned_worker"]
+__all__ = ["CheckResult", "assert_conforms", "check", "spawned_worker"]
 
-_TRIALS: dict[Kind, Callable[[Any], list[type[Trial]]]] = {
-    "detector": lambda _: [DetectorTrial],
-    "extractor": extractor_trials,
-    "grouper": lambda _: [GrouperTrial],
-    "matcher": matcher_trials,
-    "decision": lambda _: [DecisionTrial],
+_SUITES: dict[Kind, Callable[[Any], list[type[Suite]]]] = {
+    "detector": lambda _: [DetectorSuite],
+    "extractor": extractor_suites,
+    "grouper": lambda _: [GrouperSuite],
+    "matcher": matcher_suites,
+    "decision": lambda _: [DecisionSuite],
     "acceptor": lambda _: [],
     "selector": lambda _: [],
-    "preset": lambda _: [PresetTrial],
+    "preset": lambda _: [PresetSuite],
 }
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     """One check of one plugin. Unless it passed, `message` says what to do."""
 
     plugin: str
@@ -57,7 +58,7 @@ def check(
     *,
     registry: Registry | None = None,
     worker: Executor | None = None,
-) -> Iterator[Outcome]:
+) -> Iterator[CheckResult]:
     """Run every check on `NAME:key=value`, on a whole package, or on a class of the given kind."""
     if kind not in KINDS and (kind is not None or not isinstance(plugin, str)):
         raise RecipeError(f"say which kind of plugin this is. {suggestion(str(kind), KINDS)}")
@@ -66,7 +67,7 @@ def check(
             yield from _installed(Spec.parse(plugin), kind, registry or default_registry(), process)
         elif kind:
             label = getattr(plugin, "__name__", repr(plugin))
-            yield from _outcomes(f"{kind} {label}", kind, plugin, process)
+            yield from _results(f"{kind} {label}", kind, plugin, process, plugin, {})
 
 
 def assert_conforms(
@@ -80,14 +81,14 @@ def assert_conforms(
 
 def _installed(
     spec: Spec, kind: Kind | None, registry: Registry, worker: Executor
-) -> Iterator[Outcome]:
+) -> Iterator[CheckResult]:
     problems = [
         problem
         for problem in registry.problems
         if spec.name in (problem.package, problem.name, f"{problem.package}/{problem.name}")
     ]
     for problem in problems:
-        yield Outcome(problem.package, "loads", "failed", problem.message)
+        yield CheckResult(problem.package, "loads", "failed", problem.message)
     entries = _entries(spec, kind, registry)
     if not entries and not problems:
         known = [name for entry in registry.entries for name in (entry.name, entry.package)]
@@ -103,13 +104,13 @@ def _installed(
         required = [key for key, option in entry.options.items() if option.required]
         if required and spec.name == entry.package != entry.name:
             example = Spec(entry.name, dict.fromkeys(required, "..."))
-            yield Outcome(label, "all checks", "skipped", f"Check it alone, as {example}")
-        elif entry.kind == "preset":
-            engine = partial(Engine, entry.qualified_name, registry=registry)
-            yield from _outcomes(label, "preset", engine, worker)
+            yield CheckResult(label, "all checks", "skipped", f"Check it alone, as {example}")
+        elif isinstance(entry.record, Plugin):
+            make = partial(registry.create, entry.kind, str(text))
+            yield from _results(label, entry.kind, make, worker, entry.record.create, spec.options)
         else:
-            create = partial(registry.create, entry.kind, str(text))
-            yield from _outcomes(label, entry.kind, create, worker)
+            engine = partial(Engine, entry.qualified_name, registry=registry)
+            yield from _results(label, "preset", engine, worker, None, {})
 
 
 def _entries(spec: Spec, kind: Kind | None, registry: Registry) -> list[Entry]:
@@ -124,9 +125,15 @@ def _entries(spec: Spec, kind: Kind | None, registry: Registry) -> list[Entry]:
     return [entry for entry in named if spec.options.keys() <= entry.options.keys()] or named
 
 
-def _outcomes(
-    label: str, kind: Kind, make: Callable[[], Any], worker: Executor
-) -> Iterator[Outcome]:
+def _results(
+    label: str,
+    kind: Kind,
+    make: Callable[[], Any],
+    worker: Executor,
+    create: Callable[..., Any] | None,
+    options: dict[str, str],
+) -> Iterator[CheckResult]:
+    """`make` calls `create` with these `options`. A preset has no `create`."""
     try:
         plugin = make()
         if kind != "preset":
@@ -134,18 +141,22 @@ def _outcomes(
     except (PluginError, RecipeError) as error:
         if isinstance(error, RecipeError) and kind != "preset":
             raise  # The options are the caller's, and no fault of the plugin.
-        yield Outcome(label, "contract", "failed", str(error))
+        yield CheckResult(label, "contract", "failed", str(error))
         return
-    yield Outcome(label, "contract", "passed")
-    for trial in _TRIALS[kind](plugin):
-        for name, run, advice in trial(make, worker).checks():
-            title, fault = f"{trial.method}: {name}", _fault(run)
-            if fault is None:
-                yield Outcome(label, title, "passed")
-                continue
-            yield Outcome(label, title, "failed", f"{fault}. {advice}")
-            if name == "valid output":  # Every later check would fail for the same reason.
-                break
+    yield CheckResult(label, "contract", "passed")
+    for each in declaration_checks(kind, plugin, create, options) if create else ():
+        yield _result(label, each.name, each)
+    for suite in _SUITES[kind](plugin):
+        for each in suite(make, worker).checks():
+            yield (result := _result(label, f"{suite.method}: {each.name}", each))
+            if result.status == "failed" and each.name == "valid output":
+                break  # Every later check would fail for the same reason.
+
+
+def _result(label: str, title: str, check: Check) -> CheckResult:
+    if (fault := _fault(check.run)) is None:
+        return CheckResult(label, title, "passed")
+    return CheckResult(label, title, "failed", f"{fault}. {check.advice}")
 
 
 def _fault(run: Callable[[], None]) -> str | None:

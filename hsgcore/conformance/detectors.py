@@ -1,4 +1,4 @@
-"""The trial of a detector. It need not find the synthetic faces: crop is also given a box."""
+"""The checks of a detector. It need not find the synthetic faces: crop is also given a box."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,11 +7,11 @@ import numpy as np
 
 from hsgcore.arrays import resized
 from hsgcore.conformance import samples
-from hsgcore.conformance.trial import Breach, Sample, Trial, require_finite
+from hsgcore.conformance.suite import Breach, Case, Suite, require_finite
 from hsgcore.contracts import Box, Pixels
 
 
-class DetectorTrial(Trial):
+class DetectorSuite(Suite):
     """A result holds, for each image: its boxes, then its crops."""
 
     method = "detect and crop"
@@ -20,17 +20,17 @@ class DetectorTrial(Trial):
         "image, also for no box and for a box that passes the image's edge."
     )
 
-    def sample(self) -> Sample:
+    def sample(self) -> Case:
         faces = resized(samples.faces(3), (96, 96))
         photos = np.pad(faces, [(0, 0), (30, 40), (60, 30)], constant_values=90)
         return ([photos[0], samples.in_colour(photos[1]), faces[2]],)
 
-    def tiny_samples(self) -> Mapping[str, Sample]:
+    def tiny_samples(self) -> Mapping[str, Case]:
         face = samples.faces(1)[0]
         sizes = (1, 1), (3, 40), (16, 16)
         return {f"an image of {h} by {w} pixels": ([face[:h, :w]],) for h, w in sizes}
 
-    def blank_samples(self) -> Mapping[str, Sample]:
+    def blank_samples(self) -> Mapping[str, Case]:
         photo = self.sample()[0][0]
         return {name: ([batch[0]],) for name, batch in samples.blank(photo[None]).items()}
 
@@ -41,7 +41,7 @@ class DetectorTrial(Trial):
             raise Breach(f"detect gave {len(found)} lists for {len(arguments[0])} images")
         return [_faces(plugin, *pair) for pair in zip(arguments[0], found, strict=True)]
 
-    def validate(self, result: Any, sample: Sample) -> None:
+    def validate(self, result: Any, sample: Case) -> None:
         for _, *crops in result:
             for crop in crops:
                 require_finite(crop, (None, None, 3) if np.ndim(crop) == 3 else (None, None))

@@ -1,4 +1,4 @@
-"""Trials of extractors: stateless, fitted, and on the product path."""
+"""The checks of extractors: stateless, fitted, and on the product path."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,33 +6,25 @@ from typing import Any
 import numpy as np
 
 from hsgcore.conformance import samples
-from hsgcore.conformance.groups import ProductsTrial
-from hsgcore.conformance.trial import (
-    Breach,
+from hsgcore.conformance.fitting import FittedSuite, fitted
+from hsgcore.conformance.groups import ProductsSuite
+from hsgcore.conformance.suite import (
+    Case,
     Check,
-    Sample,
-    Trial,
+    Suite,
     given,
     require_finite,
     require_same,
-    unchanged,
 )
-from hsgcore.contracts import Floats, Ints, Pixels, ProductExtractor, State
-from hsgcore.features.stages import fit_stage
+from hsgcore.contracts import Floats, Pixels, ProductExtractor
 from hsgcore.products import Products
 
-REFIT_ADVICE = "Begin fit by replacing everything that an earlier fit learnt."
-STATE_ADVICE = (
-    "Return all that fit learns from state(), as numeric arrays under text names, and set all of "
-    "it in restore() without writing to those arrays."
-)
 _AXES = {"image": 2, "vector": 1, "set": 2}
-_GALLERY = 24
 # Inner products square the features' rounding errors.
 _PATHS_AGREE = 2e-2
 
 
-class ExtractorTrial(Trial):
+class ExtractorSuite(Suite):
     method = "transform"
     output_advice = (
         "Return one finite item for each input, in the form that `gives` names: "
@@ -44,16 +36,16 @@ class ExtractorTrial(Trial):
         size, colour = getattr(plugin, "input_size", None), getattr(plugin, "colour", False)
         return samples.as_form(images, plugin.takes, size, colour)
 
-    def sample(self) -> Sample:
+    def sample(self) -> Case:
         return (self.batch(samples.faces(6, first_shot=4)),)
 
-    def tiny_samples(self) -> Mapping[str, Sample]:
+    def tiny_samples(self) -> Mapping[str, Case]:
         return {name: (batch,) for name, batch in samples.tiny(self.sample()[0]).items()}
 
-    def blank_samples(self) -> Mapping[str, Sample]:
+    def blank_samples(self) -> Mapping[str, Case]:
         return {name: (batch,) for name, batch in samples.blank(self.sample()[0]).items()}
 
-    def validate(self, result: Any, sample: Sample) -> None:
+    def validate(self, result: Any, sample: Case) -> None:
         self._require_form(result, len(sample[0]))
         require_finite(result, (len(sample[0]), *self.expected.shape[1:]))
 
@@ -62,11 +54,11 @@ class ExtractorTrial(Trial):
         require_finite(result, (count, *[None] * _AXES[self.plugin.gives], *channels))
 
 
-class FittedTrial(ExtractorTrial):
-    def ready(self) -> Any:
-        return fitted(self.make(), self.batch(samples.faces(_GALLERY)))
+class FittedExtractorSuite(FittedSuite, ExtractorSuite):
+    def gallery(self, images: Pixels) -> Floats:
+        return self.batch(images)
 
-    def survives(self, cases: Mapping[str, Sample]) -> None:
+    def survives(self, cases: Mapping[str, Case]) -> None:
         super().survives(cases)
         for name, (batch,) in cases.items():
             probes = np.concatenate([batch, *self.sample()])
@@ -75,30 +67,8 @@ class FittedTrial(ExtractorTrial):
                     plugin = fitted(self.make(), batch, samples.labels(len(batch), people))
                     self._require_form(self.run(plugin, (probes,)), len(probes))
 
-    def checks(self) -> Iterator[Check]:
-        yield from super().checks()
-        yield Check("fit leaves its input", self._fit_leaves_its_input, "Work on a copy in fit.")
-        yield Check("refit forgets", self._refit_forgets, REFIT_ADVICE)
-        yield Check("state survives", self._state_survives, STATE_ADVICE)
 
-    def _fit_leaves_its_input(self) -> None:
-        batch, labels = self.batch(samples.faces(_GALLERY)), samples.labels(_GALLERY)
-        with unchanged([batch, labels]):
-            fit_stage(self.make(), batch, labels, samples.SEED)
-
-    def _refit_forgets(self) -> None:
-        # Fewer images first: a count that was capped to suit them must not stay capped.
-        plugin = fitted(self.make(), self.batch(samples.faces(12, people=12)[-3:]))
-        self.run(plugin, self.sample())
-        self.agrees(fitted(plugin, self.batch(samples.faces(_GALLERY))), "a second fit")
-
-    def _state_survives(self) -> None:
-        plugin = self.make()
-        plugin.restore(saved_and_loaded(self.plugin.state()))
-        self.agrees(plugin, "a restored instance")
-
-
-class ProductExtractorTrial(ProductsTrial):
+class ProductExtractorSuite(ProductsSuite):
     """A result holds, for each probe and member: their product, and the norm of each."""
 
     method = "transform_products"
@@ -108,7 +78,7 @@ class ProductExtractorTrial(ProductsTrial):
     def call(cls, plugin: Any, *arguments: Any) -> Any:
         return _as_array(plugin.transform_products(*arguments))
 
-    def validate(self, result: Any, sample: Sample) -> None:
+    def validate(self, result: Any, sample: Case) -> None:
         require_finite(result, (*sample[1].shape[:2], sample[0].shape[1], 3))
 
     def checks(self) -> Iterator[Check]:
@@ -135,26 +105,9 @@ class ProductExtractorTrial(ProductsTrial):
                 require_same(found[index], expected, what, _PATHS_AGREE)
 
 
-def extractor_trials(plugin: Any) -> list[type[Trial]]:
-    trials: list[type[Trial]] = [ExtractorTrial if plugin.stateless else FittedTrial]
-    return [*trials, ProductExtractorTrial] if isinstance(plugin, ProductExtractor) else trials
-
-
-def fitted(plugin: Any, batch: Floats, labels: Ints | None = None) -> Any:
-    labels = samples.labels(len(batch)) if labels is None else labels
-    fit_stage(plugin, batch.copy(), labels, samples.SEED)
-    return plugin
-
-
-def saved_and_loaded(state: State) -> State:
-    """Fitted state as a file gives it back: plain arrays that cannot be written to."""
-    loaded = {}
-    for name, value in state.items():
-        array = np.asarray(value)
-        if not isinstance(name, str) or array.dtype.kind not in "fiub":
-            raise Breach(f"the state {name!r} cannot be stored: it holds {array.dtype}")
-        loaded[name] = np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
-    return loaded
+def extractor_suites(plugin: Any) -> list[type[Suite]]:
+    suites: list[type[Suite]] = [ExtractorSuite if plugin.stateless else FittedExtractorSuite]
+    return [*suites, ProductExtractorSuite] if isinstance(plugin, ProductExtractor) else suites
 
 
 def _as_array(products: Products) -> Floats:

@@ -1,4 +1,4 @@
-"""The trial of a preset: the engine that it composes, from images to identities."""
+"""The checks of a preset: the engine that it composes, from images to identities."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from hsgcore.conformance import samples
-from hsgcore.conformance.extractors import STATE_ADVICE, saved_and_loaded
-from hsgcore.conformance.trial import (
+from hsgcore.conformance.fitting import STATE_ADVICE, saved_and_loaded
+from hsgcore.conformance.suite import (
     Breach,
+    Case,
     Check,
-    Sample,
-    Trial,
+    Suite,
     given,
     require_finite,
     require_same,
@@ -26,7 +26,7 @@ _GALLERY = 4 * samples.PEOPLE
 _CULPRIT = " Check each plugin of the recipe to find the one at fault."
 
 
-class PresetTrial(Trial):
+class PresetSuite(Suite):
     """A result holds, for each probe, its best identity and that one's score."""
 
     method = "search"
@@ -35,23 +35,23 @@ class PresetTrial(Trial):
     def ready(self) -> Any:
         return self.make().fit(*_gallery())
 
-    def sample(self) -> Sample:
+    def sample(self) -> Case:
         return (samples.faces(4, first_shot=4),)
 
-    def tiny_samples(self) -> Mapping[str, Sample]:
+    def tiny_samples(self) -> Mapping[str, Case]:
         return {name: (batch,) for name, batch in samples.tiny(samples.faces(4)).items()}
 
-    def blank_samples(self) -> Mapping[str, Sample]:
+    def blank_samples(self) -> Mapping[str, Case]:
         return {name: (batch,) for name, batch in samples.blank(samples.faces(4)).items()}
 
     @classmethod
     def call(cls, plugin: Any, *arguments: Any) -> Any:
         return _best(plugin.search(*arguments, top=1))
 
-    def validate(self, result: Any, sample: Sample) -> None:
+    def validate(self, result: Any, sample: Case) -> None:
         require_finite(np.array(result), (len(sample[0]), 2, 1))
 
-    def survives(self, cases: Mapping[str, Sample]) -> None:
+    def survives(self, cases: Mapping[str, Case]) -> None:
         super().survives(cases)
         for name, (images,) in cases.items():
             with given(f"a gallery of {name}"):
@@ -90,5 +90,5 @@ def _best(results: Results) -> list[Any]:
     return [[np.array(result.identities), np.array(result.scores)] for result in results]
 
 
-def _gallery() -> Sample:
+def _gallery() -> Case:
     return samples.faces(_GALLERY, people=samples.PEOPLE), samples.labels(_GALLERY, samples.PEOPLE)

@@ -15,6 +15,9 @@ from hsgcore.options import Option, Spec, checked_options, options_of, spelt_out
 from hsgcore.registry import hookspecs
 from hsgcore.registry.hookspecs import API_VERSION, KINDS, PROJECT, Kind, Plugin, Preset
 
+_SHIPPED_APART = {"dlib": "hsg-dlib", "dlib-fused": "hsg-dlib", "example": "hsg-example"}
+"""Names that the manual uses, and the packages in this repository that supply them."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -114,8 +117,13 @@ class Registry:
         for problem in self.problems:
             if problem.name == bare or _canonical(problem.package) == _canonical(package):
                 raise PluginError(f"the {kind} {name!r} cannot be used. {problem}")
-        if package and all(_canonical(package) != _canonical(e.package) for e in self.entries):
-            raise PluginError(f"the {kind} {bare!r} needs the package {package}: install it.")
+        if (home := package or _SHIPPED_APART.get(bare)) and all(
+            _canonical(home) != _canonical(e.package) for e in self.entries
+        ):
+            advice = "install it"
+            if home in _SHIPPED_APART.values():
+                advice = f"in a clone of hsgcore, run `pip install ./plugins/{home}`"
+            raise PluginError(f"the {kind} {bare!r} needs the package {home}: {advice}.")
         if others := sorted({entry.kind for entry in self.entries if entry.name == name}):
             raise RecipeError(f"{name!r} is no {kind}: its kind is {' and '.join(others)}.")
         known = (entry.qualified_name if package else entry.name for entry in of_kind)

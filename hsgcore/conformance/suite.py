@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hsgcore.products import Members
 
-Sample = tuple[Any, ...]
+Case = tuple[Any, ...]
 """What one call is made from. Its first item is the batch."""
 
 # As shares of the largest value: for the same sums, and for sums taken in another order.
@@ -31,7 +31,7 @@ class Check(NamedTuple):
     advice: str
 
 
-class Trial:
+class Suite:
     """Subclasses say how to call a kind's method and what a valid result is."""
 
     method: ClassVar[str]
@@ -40,19 +40,19 @@ class Trial:
     def __init__(self, make: Callable[[], Any], worker: Executor) -> None:
         self.make, self.worker = make, worker
 
-    def sample(self) -> Sample:
+    def sample(self) -> Case:
         raise NotImplementedError
 
-    def tiny_samples(self) -> Mapping[str, Sample]:
+    def tiny_samples(self) -> Mapping[str, Case]:
         raise NotImplementedError
 
-    def blank_samples(self) -> Mapping[str, Sample]:
+    def blank_samples(self) -> Mapping[str, Case]:
         raise NotImplementedError
 
-    def validate(self, result: Any, sample: Sample) -> None:
+    def validate(self, result: Any, sample: Case) -> None:
         raise NotImplementedError
 
-    def singles(self, sample: Sample) -> Iterator[tuple[Sample, Any]]:
+    def singles(self, sample: Case) -> Iterator[tuple[Case, Any]]:
         """Parts of a sample, each with its index into the whole sample's result."""
         for index in range(len(sample[0])):
             one = slice(index, index + 1)
@@ -63,7 +63,7 @@ class Trial:
         return self.make()
 
     @classmethod
-    def arguments(cls, sample: Sample) -> Sample:
+    def arguments(cls, sample: Case) -> Case:
         return sample
 
     @classmethod
@@ -71,7 +71,7 @@ class Trial:
         return getattr(plugin, cls.method)(*arguments)
 
     @classmethod
-    def run(cls, plugin: Any, sample: Sample) -> Any:
+    def run(cls, plugin: Any, sample: Case) -> Any:
         """Copies in and out keep one fault from hiding in, or spilling into, other checks."""
         return copy.deepcopy(cls.call(plugin, *cls.arguments(copy.deepcopy(sample))))
 
@@ -126,7 +126,7 @@ class Trial:
             "hsgcore.arrays.unit_rows does.",
         )
 
-    def survives(self, cases: Mapping[str, Sample]) -> None:
+    def survives(self, cases: Mapping[str, Case]) -> None:
         for name, sample in cases.items():
             with given(name):
                 self.validate(self.run(self.plugin, sample), sample)
