@@ -45,6 +45,9 @@ class LabFlags:
     sizes: Annotated[
         str | None, _option("PEOPLE,...", "Also try smaller galleries, such as 10,20 or 25%,50%.")
     ] = None
+    false_accept_rate: Annotated[
+        float | None, _option("RATE", "The share of strangers that may be named; 0.01 if unset.")
+    ] = None
     as_json: JsonFlag = False
     details: Annotated[
         bool, typer.Option("--details", help="Add each identity's results and, to JSON, curves.")
@@ -99,6 +102,8 @@ def run(
 
     _check_destinations(lab, [source, lab.probes])
     experiment = replace(experiment, protocol=experiment.protocol.changed(lab.protocol_changes()))
+    if lab.false_accept_rate is not None:
+        experiment = replace(experiment, false_accept_rate=lab.false_accept_rate)
     cache = Cache() if cached else None
     with connected(lab.scheduler) as client, progress_display() as progress:
         comparison = run_experiment(

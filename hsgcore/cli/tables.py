@@ -39,6 +39,8 @@ def print_comparison(comparison: Comparison, details: bool, command: str) -> Non
     _print_lines(({"Experiment": title} if title else {}) | wording.setting(comparison))
     others = [other for other in (1, 5, 10) if other != rank]
     open_set = open_set_column(comparison)
+    answers = ["named", "false_accepts"] if comparison.evaluations[0].false_accepts else ["named"]
+    open_set |= {key: wording.measure_name(key) for key in answers}
     rows = []
     for each in comparison.evaluations:
         main, found = each.rank(rank), measures(each)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from hsgcore._util.threads import Progress, no_progress
 from hsgcore.engine import Engine
 from hsgcore.evaluation.cache import Cache
@@ -15,6 +17,7 @@ from hsgcore.evaluation.protocols import Protocol, Split
 from hsgcore.evaluation.runner import MapJobs, Runner
 from hsgcore.evaluation.summary import Evaluation
 from hsgcore.recipe import DEFAULT_PRESET, Recipe, RecipeLike
+from hsgcore.search.acceptance import DEFAULT_FALSE_ACCEPT_RATE
 
 
 def evaluate(
@@ -22,6 +25,7 @@ def evaluate(
     probes: SourceLike | None = None,
     *,
     protocol: Protocol | None = None,
+    false_accept_rate: float | None = None,
     cache: Cache | None = None,
     progress: Progress = no_progress,
     client: Any = None,
@@ -33,7 +37,14 @@ def evaluate(
     """
     named = {recipe.get("preset") or DEFAULT_PRESET: Recipe.build(**recipe)}
     comparison = compare(
-        source, named, probes, protocol=protocol, cache=cache, progress=progress, client=client
+        source,
+        named,
+        probes,
+        protocol=protocol,
+        false_accept_rate=false_accept_rate,
+        cache=cache,
+        progress=progress,
+        client=client,
     )
     return comparison.evaluations[0]
 
@@ -45,6 +56,7 @@ def compare(
     *,
     grid: Mapping[str, Any] | None = None,
     protocol: Protocol | None = None,
+    false_accept_rate: float | None = None,
     baseline: str | None = None,
     **options: Any,
 ) -> Comparison:
@@ -53,7 +65,13 @@ def compare(
         presets = [recipes] if isinstance(recipes, str) else recipes
         recipes = {preset: {"preset": preset} for preset in presets}
     named = named_recipes(recipes.items())
-    experiment = Experiment(named, dict(grid or {}), protocol or Protocol(), baseline)
+    experiment = Experiment(
+        named,
+        dict(grid or {}),
+        protocol or Protocol(),
+        baseline,
+        false_accept_rate=false_accept_rate,
+    )
     return run_experiment(experiment, source, probes, **options)
 
 
@@ -82,20 +100,28 @@ def run_experiment(
     data = Data(source, probes)
     splits = experiment.protocol.splits(data)
     recipes = [contender.recipe for contender in contenders]
-    runner = Runner(data, recipes, splits, cache, progress, map_jobs, client)
+    has_strangers = any(
+        not np.isin(data.labels[s.probes], data.labels[s.gallery]).all() for s in splits
+    )
+    # Fitting the acceptor costs several enrollments, which a closed-set grid is mostly spared.
+    every_split = has_strangers or not experiment.grid or experiment.false_accept_rate is not None
+    runner = Runner(data, recipes, splits, cache, progress, map_jobs, client, every_split)
+    rate = experiment.false_accept_rate or DEFAULT_FALSE_ACCEPT_RATE
     evaluations = [
-        _summarised(contender, data, splits, outcomes)
+        _summarised(contender, data, splits, outcomes, rate)
         for contender, outcomes in zip(contenders, runner.run(), strict=True)
     ]
     return Comparison(experiment, data, evaluations, baseline, runner.resumed)
 
 
 def _summarised(
-    contender: Contender, data: Data, splits: list[Split], outcomes: list[Outcome]
+    contender: Contender, data: Data, splits: list[Split], outcomes: list[Outcome], rate: float
 ) -> Evaluation:
     by_size: dict[int, list[Outcome]] = {}
     for split, outcome in zip(splits, outcomes, strict=True):
         by_size.setdefault(split.people or 0, []).append(outcome)
     whole, *sizes = (by_size[size] for size in sorted(by_size))
     measurable = [each for each in sizes if any(outcome.known.any() for outcome in each)]
-    return Evaluation(contender, data, whole, [Evaluation(contender, data, o) for o in measurable])
+    return Evaluation(
+        contender, data, whole, rate, [Evaluation(contender, data, o, rate) for o in measurable]
+    )

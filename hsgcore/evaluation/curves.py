@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hsgcore.contracts import Floats, Ints
+from hsgcore.contracts import Ints
 from hsgcore.evaluation.statistics import Estimate, Reals, estimate, resamples, shares
 
 _RESAMPLED_THRESHOLDS = 192
@@ -13,30 +13,30 @@ _RESAMPLED_THRESHOLDS = 192
 
 @dataclass
 class Claims:
-    """The evidence for claims of one kind, true or false, with a row for each probe."""
+    """The scores of claims of one kind, true or false, with a row for each probe."""
 
-    evidence: Floats
+    scores: Reals
     """(probes, k); minus infinity is never accepted."""
     units: Ints
     """Whose probe it is, from `units_of`."""
     counts: Ints
-    """How many claims each probe makes, with those that `evidence` leaves out."""
+    """How many claims each probe makes, with those that `scores` leaves out."""
 
-    def accepted(self, thresholds: Floats) -> Reals:
-        ordered = np.sort(self.evidence, axis=None)
+    def accepted(self, thresholds: Reals) -> Reals:
+        ordered = np.sort(self.scores, axis=None)
         return (len(ordered) - np.searchsorted(ordered, thresholds)) / self.counts.sum()
 
-    def resampled(self, thresholds: Floats, weights: Reals) -> Reals:
+    def resampled(self, thresholds: Reals, weights: Reals) -> Reals:
         """`accepted` for each bootstrap sample. The thresholds fall."""
         units, bins = weights.shape[1], len(thresholds) + 1
-        first_passed = np.searchsorted(-thresholds, -self.evidence) + bins * self.units[:, None]
+        first_passed = np.searchsorted(-thresholds, -self.scores) + bins * self.units[:, None]
         passed = np.bincount(first_passed.ravel(), minlength=units * bins).reshape(units, bins)
         asked = weights @ np.bincount(self.units, self.counts, units)
         return shares(weights @ passed.cumsum(axis=1)[:, :-1], asked[:, None])
 
 
 class Curve:
-    """A claim is accepted when its evidence reaches the threshold.
+    """A claim is accepted when its score reaches the threshold.
 
     `false_accepts` and `true_accepts` are the rates at each of the falling `thresholds`.
     `probes` counts the probes with true claims once each.
@@ -45,10 +45,10 @@ class Curve:
     def __init__(self, true: Claims, false: Claims, probes: int) -> None:
         self._true, self._false, self._probes = true, false, probes
         self.false_claims = int(false.counts.sum())
-        # The curve turns only at a true claim's evidence, and just above it.
-        turns = true.evidence[np.isfinite(true.evidence)]
-        ends = np.array([np.finfo(np.float32).min, np.inf], np.float32)
-        above = np.nextafter(turns, np.float32(np.inf))
+        # The curve turns only at a true claim's score, and just above it.
+        turns = true.scores[np.isfinite(true.scores)]
+        ends = np.array([np.finfo(turns.dtype).min, np.inf], turns.dtype)
+        above = np.nextafter(turns, ends[1])
         self.thresholds = np.unique(np.concatenate([turns, above, ends]))[::-1]
         self.true_accepts = true.accepted(self.thresholds)
         self.false_accepts = false.accepted(self.thresholds)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hsgcore.errors import RecipeError, suggestion
+from hsgcore.evaluation.answering import MOST_RANKS
 from hsgcore.evaluation.grid import MAX_POINTS, Grid, flattened, variants
 from hsgcore.evaluation.protocols import Protocol
-from hsgcore.evaluation.trials import MOST_RANKS
 from hsgcore.recipe import Recipe, RecipeLike, read_toml
 
 _SHIPPED = Path(__file__).with_name("experiments")
@@ -20,6 +20,7 @@ _KEYS = {
     "about": str,
     "baseline": str,
     "rank": int,
+    "false_accept_rate": float,
     "protocol": dict,
     "recipes": list,
     "grid": dict,
@@ -53,6 +54,7 @@ class Experiment:
     rank: int = 1
     title: str = ""
     about: str = ""
+    false_accept_rate: float | None = None
 
     @classmethod
     def load(cls, name: str | os.PathLike[str]) -> "Experiment":
@@ -75,7 +77,13 @@ class Experiment:
             if key not in _KEYS:
                 raise RecipeError(f"experiment: unknown key {key!r}. {suggestion(key, _KEYS)}")
             if not isinstance(value, _KEYS[key]):
-                kind = {str: "text", int: "a number", dict: f"[{key}]", list: f"[[{key}]]"}
+                kind = {
+                    str: "text",
+                    int: "a number",
+                    float: "a fraction",
+                    dict: f"[{key}]",
+                    list: f"[[{key}]]",
+                }
                 raise RecipeError(f"experiment: write {key} as {kind[_KEYS[key]]}")
         named = []
         for number, entry in enumerate(table.get("recipes", ()), 1):
@@ -85,7 +93,11 @@ class Experiment:
             named_recipes(named),
             flattened(table.get("grid", {})),
             Protocol().changed(table.get("protocol", {})),
-            **{key: table[key] for key in ("baseline", "rank", "title", "about") if key in table},
+            **{
+                key: table[key]
+                for key in ("baseline", "rank", "title", "about", "false_accept_rate")
+                if key in table
+            },
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -101,6 +113,8 @@ class Experiment:
             raise RecipeError("there is no recipe to run")
         if not 1 <= self.rank <= MOST_RANKS:
             raise RecipeError(f"rank must be from 1 to {MOST_RANKS}, not {self.rank}")
+        if self.false_accept_rate is not None and not 0 < self.false_accept_rate <= 1:
+            raise RecipeError("the false-accept rate is a fraction above 0 and up to 1")
         grid, found = flattened(self.grid), []
         for family, recipe in self.recipes.items():
             found += [Contender(family, *variant) for variant in variants(recipe, grid)]

@@ -22,6 +22,7 @@ def measures(evaluation: Evaluation, rank: int = 1) -> dict[str, Estimate | None
     found: dict[str, Estimate | None] = {
         f"rank{each}": evaluation.rank(each) for each in sorted({*RANKS, rank})
     }
+    found |= {key: getattr(evaluation, key) for key in ("named", "misnamed", "false_accepts")}
     found["eer"] = evaluation.verification.eer if evaluation.verification else None
     for prefix, curve in (("tar", evaluation.verification), ("dir", evaluation.open_set)):
         for rate in FALSE_ACCEPT_RATES:
@@ -45,6 +46,7 @@ def result_data(comparison: Comparison, evaluation: Evaluation, details: bool) -
     data = {
         "name": evaluation.name,
         **{key: estimate and estimate.value for key, estimate in found.items()},
+        "false_accept_rate": evaluation.false_accept_rate,
         **_counts(evaluation),
         "intervals": {key: [each.low, each.high] for key, each in found.items() if each},
         "difference": test and test._asdict() | {"verdict": comparison.verdict(evaluation.name)},

@@ -3,12 +3,13 @@
 import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hsgcore._util.threads import Progress
 from hsgcore.contracts import Features, Ints
@@ -38,6 +39,21 @@ class Reading:
     failures: dict[int, str]
     seconds: float
     """What extraction took when it was done, which may have been in an earlier run."""
+
+    def features_at(self, places: Ints) -> Features:
+        return tuple(array[places] for array in self.features)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Reading":
+        if kept.all():
+            return self
+        places = np.flatnonzero(kept)
+        return replace(
+            self,
+            rows=self.rows[places],
+            features=self.features_at(places),
+            digests=[self.digests[place] for place in places],
+            boxes=[self.boxes[place] for place in places],
+        )
 
 
 class _Entry(NamedTuple):
@@ -73,26 +89,39 @@ class FeatureStore:
         self._data, self._fingerprint, self._cache = data, fingerprint, cache
         self._engine, self._remember = engine, remember
         self._known: dict[bytes, dict[int, _Entry | str]] = {}
-        self._readers: dict[bytes, tuple[Reader, Reader]] = {}
+        self._readers: dict[tuple[bytes, bytes], tuple[Reader, Reader]] = {}
 
     def read_split(
         self, split: Split, progress: Progress
     ) -> tuple[Pipeline, Reading, Callable[[], Iterator[Reading]]]:
         """The pipeline that the split's gallery alone decides, that gallery, and its probes."""
-        gallery_reader, probe_reader = self._readers_for(split.gallery)
-        gallery = self.read(gallery_reader, split.gallery, progress)
+        gallery_reader, probe_reader = self._readers_for(split)
+        gallery = self._without_repeats(self.read(gallery_reader, split.gallery, progress))
         if not len(gallery.rows):
             row, reason = next(iter(gallery.failures.items()))
             raise InputError(f"no image can be enrolled. {self._data.samples[row].path}: {reason}")
         probes = partial(self.pieces, probe_reader, split.probes, progress)
         return gallery_reader.pipeline, gallery, probes
 
-    def _readers_for(self, gallery: Ints) -> tuple[Reader, Reader]:
-        if (key := gallery.tobytes()) not in self._readers:
-            reader = Reader.for_new_gallery(self._engine.composed, self._data.subset(gallery))
-            probes = self._data.probes
-            probe_reader = Reader.for_source(reader.pipeline, probes) if probes else reader
-            self._readers[key] = reader, probe_reader
+    def _without_repeats(self, gallery: Reading) -> Reading:
+        """A gallery holds an image once, under the first name that it was given."""
+        labels, first_rows, conflicts = self._data.labels, {}, {}
+        for row, content in zip(gallery.rows.tolist(), gallery.digests, strict=True):
+            first = first_rows.setdefault(content, row)
+            if labels[first] != labels[row]:
+                twin = self._data.samples[first]
+                conflicts[row] = (
+                    f"the same image is enrolled as {twin.identity!r}, from {twin.path}"
+                )
+        unique = gallery.only(np.isin(gallery.rows, list(first_rows.values())))
+        return replace(unique, failures=gallery.failures | conflicts)
+
+    def _readers_for(self, split: Split) -> tuple[Reader, Reader]:
+        """Each side is framed as a source of its own, as enrolling and identifying would."""
+        if (key := (split.gallery.tobytes(), split.probes.tobytes())) not in self._readers:
+            gallery, probes = self._data.subset(split.gallery), self._data.subset(split.probes)
+            reader = Reader.for_new_gallery(self._engine.composed, gallery)
+            self._readers[key] = reader, Reader.for_source(reader.pipeline, probes)
         return self._readers[key]
 
     def pieces(self, reader: Reader, rows: Ints, progress: Progress) -> Iterator[Reading]:

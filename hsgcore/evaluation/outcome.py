@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hsgcore.contracts import Floats, Ints
+from hsgcore.contracts import Ints
+
+Scores = NDArray[np.float64]
 
 
 @dataclass
 class Outcome:
-    """Images are rows of the data. The fields from `probes` to `evidence` go probe by probe."""
+    """Images are rows of the data. The fields from `probes` to `claim_ranks` go probe by probe."""
 
     gallery: Ints
     gallery_boxes: Ints
@@ -24,13 +26,23 @@ class Outcome:
     known: NDArray[np.bool_]
     """Whether the probe's identity is enrolled."""
     ranks: Ints
-    """Of the true identity, from 1; 0 if it is not among those ranked."""
+    """Of the true identity, from 1; 0 if it is not within `kept_ranks`."""
     matches: Ints
     """The best image of the first identity; -1 for an unusable probe."""
     true_matches: Ints
     """The best image of the true identity; -1 where the rank is 0."""
-    evidence: Floats
-    """For each ranked identity; minus infinity for an unusable probe."""
+    ranked: Ints
+    """The data's label of the identity at each rank; -1 for an unusable probe."""
+    scores: Scores
+    """The acceptor's, at each rank; minus infinity for an unusable probe.
+
+    This and `ranked` have no columns where the acceptor was not fitted.
+    """
+    claim_ranks: Ints
+    """As `ranks`, but among everyone enrolled; -1 for a probe that was not ranked so far."""
+    later_scores: Scores
+    """The scores past `kept_ranks`, for each probe whose claim rank is not -1."""
+    kept_ranks: int
     duplicates: Ints
     """Pairs of a probe that was left out and the same image in the gallery."""
     failures: list[tuple[int, str]]
@@ -41,6 +53,10 @@ class Outcome:
     """The bytes of the arrays that the enrolled engine holds."""
     digest: str
     """Of the content and identities of the images on each side."""
+
+    @property
+    def has_scores(self) -> bool:
+        return self.scores.shape[1] > 0
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}

@@ -49,6 +49,8 @@ class Runner:
     progress: Progress = no_progress
     map_jobs: MapJobs | None = None
     client: Any = None
+    scores_every_split: bool = True
+    """Otherwise the acceptor is fitted only on the first split of each gallery size."""
     resumed: int = field(default=0, init=False)
     """How many trials an earlier run had finished."""
 
@@ -130,8 +132,9 @@ class Runner:
                 probes = pieces() if held is None else held
                 recipe = self._entrants[task.recipe].pinned
                 recipe = recipe.model_copy(update={"seed": (recipe.seed + split.repeat) % 2**32})
-                labels, count = self.data.labels, len(split.probes)
-                trial = Trial(recipe, pipeline.layout, labels, gallery, probes, count)
+                labels = self.data.labels
+                trial = Trial(recipe, pipeline.layout, labels, gallery, probes, split.probes)
+                trial.fits_acceptor = task.split in self._scored_splits
                 # Unusable images have shrunk the gallery, which may then be cut differently.
                 alike = {self._grouping(t, len(gallery.rows)) for t in (task, leaders[task])}
                 if leaders[task] != task and len(alike) == 1:
@@ -153,7 +156,15 @@ class Runner:
         if not prints.whole_lasts:
             return None
         rows = split.gallery.tobytes(), split.probes.tobytes()
-        return digest(prints.whole, self._data_key, rows, split.repeat)
+        scored = task.split in self._scored_splits
+        return digest(prints.whole, self._data_key, rows, split.repeat, scored)
+
+    @cached_property
+    def _scored_splits(self) -> set[int]:
+        if self.scores_every_split:
+            return set(range(len(self.splits)))
+        sizes = [split.people for split in self.splits]
+        return {sizes.index(size) for size in set(sizes)}
 
     @cached_property
     def _data_key(self) -> bytes:

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hsgcore.contracts import Floats, Ints
+from hsgcore.contracts import Ints
 from hsgcore.errors import InputError
-from hsgcore.evaluation.curves import Claims, Curve
+from hsgcore.evaluation.curves import Curve
 from hsgcore.evaluation.data import Data
+from hsgcore.evaluation.decisions import Decisions
 from hsgcore.evaluation.experiment import Contender
 from hsgcore.evaluation.outcome import Outcome
-from hsgcore.evaluation.statistics import Estimate, rate, units_of
+from hsgcore.evaluation.statistics import Estimate, rate
 
 
 class PersonResult(NamedTuple):
@@ -33,6 +34,8 @@ class Evaluation:
     contender: Contender
     data: Data = field(repr=False)
     outcomes: list[Outcome] = field(repr=False)
+    false_accept_rate: float
+    """The rate that a gallery would be set to, for `named`, `misnamed` and `false_accepts`."""
     smaller: list["Evaluation"] = field(default_factory=list, repr=False)
     """The same recipe on each of the protocol's gallery sizes."""
 
@@ -91,7 +94,7 @@ class Evaluation:
     @cached_property
     def cmc(self) -> list[float]:
         """The rate at each rank from 1."""
-        kept = max(outcome.evidence.shape[1] for outcome in self.outcomes)
+        kept = max(outcome.kept_ranks for outcome in self.outcomes)
         counts = np.bincount(self._ranks[self._known], minlength=kept + 1)
         return (counts[1:].cumsum() / len(self.labels)).tolist()
 
@@ -100,33 +103,30 @@ class Evaluation:
         ranks = (outcome.ranks[outcome.known] for outcome in self.outcomes)
         return [float((each == 1).mean()) if len(each) else None for each in ranks]
 
-    @cached_property
+    @property
+    def named(self) -> Estimate | None:
+        """The share of enrolled people's probes that a gallery would name rightly."""
+        return self._decisions.named(self.false_accept_rate)
+
+    @property
+    def misnamed(self) -> Estimate | None:
+        """The share of enrolled people's probes that a gallery would give another's name."""
+        return self._decisions.misnamed(self.false_accept_rate)
+
+    @property
+    def false_accepts(self) -> Estimate | None:
+        """The share of strangers' probes that a gallery would name. None with no strangers."""
+        return self._decisions.false_accepts(self.false_accept_rate)
+
+    @property
     def verification(self) -> Curve | None:
         """Each probe claims to be each enrolled person. None if no claim can be false."""
-        claimed = np.concatenate([np.full(len(o.probes), o.people) for o in self.outcomes])
-        if not (claimed - self._known).any():
-            return None
-        false = np.full((len(claimed), len(self.cmc)), -np.inf, np.float32)
-        start = 0
-        for evidence in (outcome.evidence for outcome in self.outcomes):
-            false[start : start + len(evidence), : evidence.shape[1]] = evidence
-            start += len(evidence)
-        true = np.full(len(claimed), -np.inf, np.float32)
-        found = np.flatnonzero(self._ranks)
-        true[found] = false[found, self._ranks[found] - 1]
-        false[found, self._ranks[found] - 1] = -np.inf
-        false_claims = Claims(false, self._units, claimed - self._known)
-        return Curve(self._claims(true, self._known), false_claims, self._distinct)
+        return self._decisions.verification
 
-    @cached_property
+    @property
     def open_set(self) -> Curve | None:
         """Known probes accepted under the right name, against strangers accepted under any."""
-        if self._known.all():
-            return None
-        first = np.concatenate([outcome.evidence[:, 0] for outcome in self.outcomes])
-        right = np.where(self._ranks == 1, first, np.float32(-np.inf))
-        true, false = self._claims(right, self._known), self._claims(first, ~self._known)
-        return Curve(true, false, self._distinct)
+        return self._decisions.open_set
 
     @cached_property
     def identities(self) -> list[PersonResult]:
@@ -147,9 +147,15 @@ class Evaluation:
 
     @cached_property
     def seconds(self) -> dict[str, float]:
-        """To extract each side's features, to enroll (grouping included) and to search."""
-        tasks = self.outcomes[0].seconds
-        return {task: median(outcome.seconds[task] for outcome in self.outcomes) for task in tasks}
+        """Each step's time. The acceptor's, `calibrate` and `accept`, are in no other figure."""
+        scored = [outcome for outcome in self.outcomes if outcome.has_scores]
+        return {
+            step: median(
+                outcome.seconds[step]
+                for outcome in (scored if step in ("calibrate", "accept") else self.outcomes)
+            )
+            for step in self.outcomes[0].seconds
+        }
 
     @property
     def enroll_seconds(self) -> float:
@@ -180,11 +186,8 @@ class Evaluation:
         return [(samples[probe].path, samples[twins[probe]].path) for probe in sorted(twins)]
 
     @cached_property
-    def _units(self) -> Ints:
-        return units_of(self.data.labels[self._rows])
-
-    def _claims(self, evidence: Floats, chosen: NDArray[np.bool_]) -> Claims:
-        return Claims(evidence[chosen, None], self._units[chosen], np.ones(chosen.sum(), np.int64))
+    def _decisions(self) -> Decisions:
+        return Decisions(self.outcomes, self.data.labels)
 
     def _joined(self, name: str) -> Any:
         return np.concatenate([getattr(outcome, name) for outcome in self.outcomes])

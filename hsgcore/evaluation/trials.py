@@ -15,14 +15,14 @@ from hsgcore._util.threads import Progress, no_progress
 from hsgcore.contracts import Ints
 from hsgcore.engine import Engine
 from hsgcore.errors import HsgError
+from hsgcore.evaluation.answering import MOST_RANKS, Answerer
 from hsgcore.evaluation.features import Reading, offset
 from hsgcore.evaluation.outcome import Outcome
 from hsgcore.features.pipeline import Layout, Pipeline
 from hsgcore.recipe import Recipe
+from hsgcore.search.acceptance import EnrolledImages, Recognizer
 from hsgcore.search.index import Index
 
-MOST_RANKS, _FEWEST_RANKS = 100, 10
-_MOST_SCORES = 20_000_000
 _REHEARSED_IMAGES = 160
 
 
@@ -37,7 +37,9 @@ class Trial:
     gallery: Reading
     probes: Iterable[Reading]
     """A list, unless a lone trial streams them in this process."""
-    probe_count: int
+    probe_rows: Ints
+    fits_acceptor: bool = True
+    """Otherwise the probes are only ranked."""
     order: Ints | None = None
     """The grouping of an earlier trial that groups alike."""
     grouping_seconds: float = 0.0
@@ -64,31 +66,36 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
     index = engine.build_index(
         pipeline, gallery.features, trial.labels[gallery.rows], order=trial.order
     )
+    enroll_seconds, memory = time.perf_counter() - started, _memory(index)
+    recognizer, built = None, time.perf_counter()
+    if trial.fits_acceptor:
+        enrolled_images = EnrolledImages(index, gallery.features_at, engine.build_index, progress)
+        recognizer = Recognizer.calibrated(enrolled_images)
     seconds = {
         "extract_gallery": gallery.seconds,
-        "enroll": time.perf_counter() - started + trial.grouping_seconds,
+        "enroll": enroll_seconds + trial.grouping_seconds,
         "group": grouping[-1] - grouping[0] if grouping else trial.grouping_seconds,
+        "calibrate": time.perf_counter() - built if recognizer else 0.0,
         "extract_probes": 0.0,
-        "search": 0.0,
     }
-    people = len(index.identities)
-    top = min(people, MOST_RANKS, max(_FEWEST_RANKS, _MOST_SCORES // trial.probe_count))
+    answerer = Answerer(index, recognizer, gallery.rows, trial.labels, trial.probe_rows)
     enrolled = dict(zip(gallery.digests, gallery.rows.tolist(), strict=True))
     content, failures = hashlib.sha256(), dict(gallery.failures)
     _note(content, gallery, trial.labels)
     parts, duplicates, done = [], [], 0
     for piece in trial.probes:
         _note(content, piece, trial.labels)
-        searching = offset(progress, done, trial.probe_count)
+        searching = offset(progress, done, len(trial.probe_rows))
         done += len(piece.rows) + len(piece.failures)
         failures |= piece.failures
         seconds["extract_probes"] += piece.seconds
-        parts.append(_unanswered(np.array(list(piece.failures), np.int64), top))
-        if len(piece.rows):
-            answered = _answered(index, trial, piece, top, seconds, searching)
-            twins = np.array([enrolled.get(digest, -1) for digest in piece.digests])
-            parts.append({key: column[twins < 0] for key, column in answered.items()})
-            duplicates += np.column_stack([piece.rows, twins])[twins >= 0].tolist()
+        parts.append(answerer.unanswered(np.array(list(piece.failures), np.int64)))
+        twins = np.array([enrolled.get(digest, -1) for digest in piece.digests], np.int64)
+        duplicates += np.column_stack([piece.rows, twins])[twins >= 0].tolist()
+        if (twins < 0).any():
+            new = piece.only(twins < 0)
+            parts.append(answerer.answered(new.rows, new.features, new.boxes, searching))
+    seconds |= {"search": answerer.search_seconds, "accept": answerer.accept_seconds}
     columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     return Outcome(
         gallery=gallery.rows,
@@ -97,10 +104,11 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
         known=np.isin(trial.labels[columns["probes"]], index.identities),
         duplicates=np.array(duplicates, np.int64).reshape(-1, 2),
         failures=list(failures.items()),
-        people=people,
+        kept_ranks=answerer.top,
+        people=len(index.identities),
         levels=index.levels,
         seconds=seconds,
-        memory=_memory(index),
+        memory=memory,
         digest=content.hexdigest(),
         **columns,
     )
@@ -119,42 +127,6 @@ def _rehearse(trial: Trial) -> None:
 
 def _note(content: Any, reading: Reading, labels: Ints) -> None:
     content.update(b"".join(reading.digests) + labels[reading.rows].astype("<i8").tobytes())
-
-
-def _answered(
-    index: Index,
-    trial: Trial,
-    piece: Reading,
-    top: int,
-    seconds: dict[str, float],
-    progress: Progress,
-) -> dict[str, Any]:
-    started = time.perf_counter()
-    results = index.search(piece.features, top, progress=progress)
-    seconds["search"] += time.perf_counter() - started
-    images = trial.gallery.rows[results.answers.images]
-    right = np.array(index.identities)[results.answers.labels] == trial.labels[piece.rows, None]
-    scores = results.answers.scores
-    found, place = right.any(axis=1), right.argmax(axis=1)
-    return {
-        "probes": piece.rows,
-        "boxes": np.array(piece.boxes, np.int32),
-        "ranks": np.where(found, place + 1, 0),
-        "matches": images[:, 0],
-        "true_matches": np.where(found, images[np.arange(len(images)), place], -1),
-        "evidence": scores - scores[:, 1:5].mean(axis=1, keepdims=True) if top > 1 else scores,
-    }
-
-
-def _unanswered(rows: Ints, top: int) -> dict[str, Any]:
-    return {
-        "probes": rows,
-        "boxes": np.zeros((len(rows), 4), np.int32),
-        "ranks": np.zeros(len(rows), np.int64),
-        "matches": np.full(len(rows), -1),
-        "true_matches": np.full(len(rows), -1),
-        "evidence": np.full((len(rows), top), -np.inf, np.float32),
-    }
 
 
 def _memory(index: Index) -> int:

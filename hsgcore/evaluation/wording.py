@@ -4,12 +4,20 @@ from hsgcore.evaluation.comparison import Comparison
 from hsgcore.evaluation.statistics import Difference, Estimate
 from hsgcore.evaluation.summary import Evaluation
 
+_ANSWERS = {
+    "named": "Named rightly",
+    "misnamed": "Named wrongly",
+    "false_accepts": "Strangers named",
+}
+
 
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def measure_name(key: str) -> str:
+    if key in _ANSWERS:
+        return _ANSWERS[key]
     kind, _, rate = key.partition("_at_")
     if rate:
         what = "Verified" if kind == "tar" else "Detected and identified"

@@ -56,10 +56,10 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
 
 def _surest(evaluation: Evaluation, known: bool, most: int) -> list[Mistake]:
     wrong = []
-    for outcome in evaluation.outcomes:
+    for outcome in (each for each in evaluation.outcomes if each.has_scores):
         mistaken = (outcome.ranks != 1) & (outcome.matches >= 0) & (outcome.known == known)
         places = np.flatnonzero(mistaken).tolist()
-        wrong += [(float(outcome.evidence[at, 0]), outcome, at) for at in places]
+        wrong += [(float(outcome.scores[at, 0]), outcome, at) for at in places]
     chosen: dict[int, Mistake] = {}
     people: Counter[int] = Counter()
     for _, outcome, at in sorted(wrong, key=lambda entry: -entry[0]):

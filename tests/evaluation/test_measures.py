@@ -1,4 +1,4 @@
-"""The measures of a real run against scikit-learn and SciPy, given the engine's own scores."""
+"""The measures of a real run against scikit-learn and SciPy, given a gallery's own scores."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from sklearn.metrics import confusion_matrix, roc_curve, top_k_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from hsgcore import Engine
+from hsgcore import Gallery
 from hsgcore.errors import InputError
 from hsgcore.evaluation import Protocol, evaluate
 from hsgcore.evaluation.curves import Claims, Curve
@@ -33,13 +33,24 @@ def evaluation():
     return evaluate(array_source(*GALLERY), array_source(*PROBES), **PLAIN)
 
 
+def claim_scores(folder, enrolled, probes):
+    """What a stored gallery scores each probe as each enrolled person."""
+    with Gallery(folder / "g.hsg", **PLAIN) as gallery:
+        gallery.enroll(*enrolled)
+        matches = gallery.identify(probes, top=len(gallery.identities))
+    by_person = (sorted(match.candidates, key=lambda c: int(c.identity)) for match in matches)
+    scores = np.array([[candidate.score for candidate in row] for row in by_person])
+    return scores, np.array([int(match.candidates[0].identity) for match in matches])
+
+
 @pytest.fixture(scope="module")
-def matrix():
-    """The evidence for each probe being each enrolled person."""
-    engine = Engine(**PLAIN).fit(*GALLERY)
-    results = engine.search(PROBES[0], top=None)
-    ranked = results.answers.scores - results.answers.scores[:, 1:5].mean(axis=1, keepdims=True)
-    return np.take_along_axis(ranked, np.argsort(results.answers.labels), axis=1)
+def answers(tmp_path_factory):
+    return claim_scores(tmp_path_factory.mktemp("gallery"), GALLERY, PROBES[0])
+
+
+@pytest.fixture(scope="module")
+def matrix(answers):
+    return answers[0]
 
 
 def test_the_cmc_is_top_k_accuracy(evaluation):
@@ -79,8 +90,9 @@ def test_verification_is_the_roc_of_every_claim(evaluation, matrix):
     assert eer - 0.1 < found.low < eer < found.high < eer + 0.1
 
 
-def test_the_open_set_counts_right_names_against_strangers(evaluation, matrix):
-    right = matrix.argmax(axis=1) == PROBES[1]
+def test_the_open_set_counts_right_names_against_strangers(evaluation, answers):
+    matrix, first = answers
+    right = first == PROBES[1]
     counted = right | ~KNOWN
     scale = right.sum() / KNOWN.sum()
     check_against_roc(evaluation.open_set, right[counted], matrix.max(axis=1)[counted], scale)
@@ -102,7 +114,7 @@ def test_tied_scores_follow_scikit_learn(seed):
     assert curve.eer.value == pytest.approx(eer)
 
 
-def test_unranked_claims_are_never_accepted():
+def test_unusable_probes_claims_are_never_accepted():
     curve = Curve(claims([3, 2, -np.inf, -np.inf]), claims([1, -np.inf]), 4)
     assert (curve.rate_at(1).value, curve.eer.value) == (0.5, 0.5)
 
@@ -124,6 +136,21 @@ def test_a_large_gallery_keeps_a_hundred_ranks():
     assert found.smaller[0].rank(10).value == 1
     with pytest.raises(InputError, match="100 ranks"):
         found.rank(101)
+
+
+def test_verification_counts_claims_past_a_hundred_ranks(tmp_path, monkeypatch):
+    enrolled, (probes, labels) = vectors(300, 1, seed=1), vectors(300, 1, seed=2)
+    probes += np.random.default_rng(3).normal(size=probes.shape)
+    sources = array_source(*enrolled), array_source(probes, labels)
+    found = evaluate(*sources, **PLAIN)
+    assert found.cmc[-1] < 0.9
+    scores, truth = claim_scores(tmp_path, enrolled, probes)[0], np.eye(300, dtype=bool)
+    eer = check_against_roc(found.verification, truth.ravel(), scores.ravel())
+    assert found.verification.eer.value == pytest.approx(eer, abs=1e-6)
+
+    monkeypatch.setattr("hsgcore.evaluation.answering._MOST_LATER_SCORES", 20_000)
+    sampled = evaluate(*sources, **PLAIN).verification
+    check_against_roc(sampled, truth[::3].ravel(), scores[::3].ravel())
 
 
 def test_one_person_has_no_false_claims():

@@ -12,6 +12,7 @@ from PIL import Image
 
 from hsgcore import Engine
 from hsgcore.evaluation import Cache, Protocol, compare, evaluate
+from hsgcore.search.acceptance import Recognizer
 from hsgcore.sources import array_source
 from hsgplugins.extractors.pixels import Pixels
 from hsgplugins.groupers.annealed import Annealed
@@ -23,7 +24,7 @@ THRICE = Protocol(repeats=3)
 
 @pytest.fixture
 def work(monkeypatch):
-    """Counts the images extracted and the galleries grouped, rehearsals aside."""
+    """Counts the images extracted and the galleries grouped, rehearsals and acceptors aside."""
     counts, transform, partition = Counter(), Pixels.transform, Annealed.partition
 
     def extracting(self, batch):
@@ -34,6 +35,12 @@ def work(monkeypatch):
         counts["groupings"] += 1
         return partition(self, *arguments)
 
+    def calibrating(gallery, calibrated=Recognizer.calibrated):
+        images, recognizer = counts["images"], calibrated(gallery)
+        counts["images"] = images
+        return recognizer
+
+    monkeypatch.setattr(Recognizer, "calibrated", calibrating)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr(Pixels, "transform", extracting)
     monkeypatch.setattr(Annealed, "partition", grouping)
@@ -43,7 +50,7 @@ def work(monkeypatch):
 
 def answers(*evaluations):
     return [
-        (outcome.ranks.tolist(), outcome.evidence.round(3).tolist(), outcome.digest)
+        (outcome.ranks.tolist(), outcome.scores.round(3).tolist(), outcome.digest)
         for evaluation in evaluations
         for outcome in evaluation.outcomes
     ]

@@ -124,7 +124,7 @@ def test_mistakes_are_wrong_and_start_with_the_surest(comparison):
     evaluation = comparison[RECIPE_NAME]
     (outcome,), mistakes = evaluation.outcomes, worst_mistakes(evaluation)
     surest = np.where(
-        outcome.known & (outcome.ranks != 1), outcome.evidence[:, 0], -np.inf
+        outcome.known & (outcome.ranks != 1), outcome.scores[:, 0], -np.inf
     ).argmax()
     assert mistakes[0].probe.sample == comparison.data.samples[outcome.probes[surest]]
     assert mistakes[-1].truth is None
