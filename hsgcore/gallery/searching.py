@@ -36,7 +36,7 @@ class Searcher:
         (match,) = self._matches(piece, len(self.recognizer.index.identities), rate, trace=False)
         claimed = [candidate for candidate in match.candidates if candidate.identity == identity]
         accepted = identity if match.identity == identity else None
-        return Match(match.path, accepted, claimed, match.box, match.sample)
+        return Match(match.path, accepted, claimed, match.box, 1 - rate, match.sample)
 
     def _pieces(self, source: Source, every_face: bool) -> Iterator[Extracted]:
         reader = Reader.for_source(self.recognizer.index.pipeline, source, every_face)
@@ -55,4 +55,5 @@ class Searcher:
             ]
             identity = candidates[0].identity if is_accepted(scores[0], rate) else None
             traced = result if trace else None
-            yield Match(face.sample.path, identity, candidates, face.box, face.sample, traced)
+            sample = face.sample
+            yield Match(sample.path, identity, candidates, face.box, 1 - rate, sample, traced)

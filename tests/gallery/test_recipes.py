@@ -33,7 +33,9 @@ class Hooks:
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_saved_and_reopened_it_ranks_as_an_engine_in_memory(tmp_path, preset):
+def test_saved_and_reopened_it_ranks_as_an_engine_in_memory(tmp_path, preset, request):
+    if preset == "photo":
+        request.getfixturevalue("models")
     images, identities = synthetic_faces(6, 6, 40)
     recipe = {"preset": preset, "group_size": 6, "keep": 2}
     with Gallery.open(tmp_path / "g.hsg", create=True, **recipe) as gallery:
