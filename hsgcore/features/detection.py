@@ -1,7 +1,7 @@
 """The faces that a detector sees in one image: in order, within the frame, the right way up."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -56,23 +56,23 @@ def faces_in(detector: Detector, image: Pixels) -> list[Box]:
 
 
 def best_way_up(detector: Detector, image: Pixels, faces: list[Box]) -> list[FoundFace]:
-    """The `faces` found in an image as it is, unless a turned copy shows more clear faces.
+    """The `faces` found in an image as it is, unless a turned copy shows faces more clearly.
 
-    A detector that reports a confidence may see a face faintly upside down, so turned copies are
-    also tried when most of its faces are unclear.
+    A detector that reports a confidence may see a face faintly upside down, so its turned copies
+    are also tried when most of its faces are unclear.
     """
-    best_turns, best_faces, most_clear = 0, faces, 0
-    if faces and getattr(faces[0], "confidence", None) is not None:
-        most_clear = _count_clear(detector, image, faces)
-        is_doubtful = most_clear < len(faces) / 2
+    best_turns, best_faces, best_evidence = 0, faces, _Evidence(0, 0)
+    if faces and _confidence(faces[0]):
+        best_evidence = _evidence(detector, image, faces)
+        is_doubtful = best_evidence.clear_faces < len(faces) / 2
     else:
         is_doubtful = not faces
     if is_doubtful:
         for turns in (1, 3, 2):
             copy = turned(image, turns)
             found = faces_in(detector, copy)
-            if (clear := _count_clear(detector, copy, found)) > most_clear:
-                best_turns, best_faces, most_clear = turns, found, clear
+            if (evidence := _evidence(detector, copy, found)) > best_evidence:
+                best_turns, best_faces, best_evidence = turns, found, evidence
     return [FoundFace.of(face, image.shape, best_turns) for face in best_faces]
 
 
@@ -120,8 +120,21 @@ def _turned_back(points: Any, shape: Sequence[int], turns: int) -> Any:
     )
 
 
-def _count_clear(detector: Detector, image: Pixels, faces: list[Box]) -> int:
-    return sum(_is_upright(face) and is_sure(detector, image, face) for face in faces)
+class _Evidence(NamedTuple):
+    """That an image is the right way up. The second field breaks ties."""
+
+    clear_faces: int
+    best_confidence: float
+
+
+def _evidence(detector: Detector, image: Pixels, faces: list[Box]) -> _Evidence:
+    upright = [face for face in faces if _is_upright(face)]
+    clear_faces = sum(is_sure(detector, image, face) for face in upright)
+    return _Evidence(clear_faces, max(map(_confidence, upright), default=0))
+
+
+def _confidence(face: Box) -> float:
+    return getattr(face, "confidence", None) or 0
 
 
 def _is_upright(face: Box) -> bool:

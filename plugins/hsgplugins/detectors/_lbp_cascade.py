@@ -4,7 +4,9 @@ scikit-image's own scanner returns merged whole-pixel boxes with no score. Stead
 window and how face-like it is, so the model is evaluated here.
 """
 
+import time
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -14,10 +16,16 @@ from numpy.typing import NDArray
 from skimage.data import lbp_frontal_face_cascade_filename
 
 from hsgcore.contracts import Floats, Ints, Pixels
-from hsgcore.jit import kernel
 
 WINDOW = 24
 STAGES = 20
+
+_PATTERN_BITS = np.array([[128, 64, 32], [1, 0, 16], [2, 4, 8]], np.uint8)[..., None, None]
+# The compiled loop is several times faster, but loading Numba takes longer than NumPy takes over
+# a photo. So NumPy does the work until it has spent this long, or meets a large batch.
+_MOST_NUMPY_SECONDS = 0.15
+_MOST_NUMPY_WINDOWS = 250_000
+_numpy_seconds = 0.0
 
 
 class Model(NamedTuple):
@@ -53,11 +61,20 @@ def scores(images: Pixels, stride: int, stages: int = STAGES) -> Floats:
     A score is the margin by which a window clears the thresholds, summed over every stage. It is
     minus infinity for a window that fails one of the first `stages`.
     """
+    global _numpy_seconds
     count, height, width = images.shape
     shape = [max((side - WINDOW) // stride + 1, 0) for side in (height, width)]
     result = np.full((count, *shape), -np.inf, np.float32)
     sums = cv2.integral(images.reshape(-1, width)).ravel()
-    _score(sums, height, width + 1, stride, _corners(width + 1), *_model()[1:], stages, result)
+    arguments = sums, height, width + 1, stride, _corners(width + 1), *_model()[1:], stages, result
+    if _numpy_seconds < _MOST_NUMPY_SECONDS and result.size <= _MOST_NUMPY_WINDOWS:
+        start = time.thread_time()
+        _score_in_numpy(*arguments)
+        _numpy_seconds += time.thread_time() - start
+    else:
+        from hsgplugins.detectors._lbp_kernel import score_windows
+
+        score_windows(*arguments)
     return result
 
 
@@ -69,8 +86,7 @@ def _corners(pitch: int) -> NDArray[np.uint32]:
     return ((top + row * height) * pitch + left + column * width).astype(np.uint32)
 
 
-@kernel
-def _score(
+def _score_in_numpy(
     sums: NDArray[np.int32],
     height: int,
     pitch: int,
@@ -82,37 +98,21 @@ def _score(
     stages: int,
     result: Floats,
 ) -> None:
-    for image, row in np.ndindex(result.shape[:2]):
-        for column in range(result.shape[2]):
-            # Unsigned, which spares each look-up the test for a negative index.
-            origin = np.uint64((image * height + row * stride) * pitch + column * stride)
-            total, first = np.float32(0), 0
-            for stage in range(len(stage_ends)):
-                margin = -thresholds[stage]
-                for k in range(first, stage_ends[stage]):
-                    a0, a1 = sums[origin + corners[k, 0]], sums[origin + corners[k, 1]]
-                    a2, a3 = sums[origin + corners[k, 2]], sums[origin + corners[k, 3]]
-                    b0, b1 = sums[origin + corners[k, 4]], sums[origin + corners[k, 5]]
-                    b2, b3 = sums[origin + corners[k, 6]], sums[origin + corners[k, 7]]
-                    c0, c1 = sums[origin + corners[k, 8]], sums[origin + corners[k, 9]]
-                    c2, c3 = sums[origin + corners[k, 10]], sums[origin + corners[k, 11]]
-                    d0, d1 = sums[origin + corners[k, 12]], sums[origin + corners[k, 13]]
-                    d2, d3 = sums[origin + corners[k, 14]], sums[origin + corners[k, 15]]
-                    centre = b1 - b2 - c1 + c2
-                    pattern = (  # Clockwise from the top left cell.
-                        128 * (a0 - a1 - b0 + b1 >= centre)
-                        + 64 * (a1 - a2 - b1 + b2 >= centre)
-                        + 32 * (a2 - a3 - b2 + b3 >= centre)
-                        + 16 * (b2 - b3 - c2 + c3 >= centre)
-                        + 8 * (c2 - c3 - d2 + d3 >= centre)
-                        + 4 * (c1 - c2 - d1 + d2 >= centre)
-                        + 2 * (c0 - c1 - d0 + d1 >= centre)
-                        + (b0 - b1 - c0 + c1 >= centre)
-                    )
-                    margin += votes[k, pattern]
-                if margin < 0 and stage < stages:
-                    break
-                total += margin
-                first = stage_ends[stage]
-            else:
-                result[image, row, column] = total
+    """What `score_windows` does, to the last bit: a stage at a time, for the windows still left."""
+    image, row, column = np.indices(result.shape).reshape(3, -1)
+    origins = (image * height + row * stride) * pitch + column * stride
+    windows, totals = np.arange(len(origins)), np.zeros(len(origins))
+    for stage, (first, end) in enumerate(pairwise([0, *stage_ends])):
+        if not len(windows):
+            return
+        grid = sums.take(corners[first:end].T[..., None] + origins).reshape(4, 4, end - first, -1)
+        rows = grid[1:] - grid[:-1]
+        cells = rows[:, 1:] - rows[:, :-1]
+        patterns = ((cells >= cells[1, 1]) * _PATTERN_BITS).sum(axis=(0, 1), dtype=np.uint8)
+        chosen = votes.take(256 * np.arange(first, end)[:, None] + patterns)
+        margins = chosen.sum(axis=0, dtype=np.float64) - thresholds[stage]
+        totals += margins
+        if stage < stages:
+            passed = margins >= 0
+            windows, origins, totals = windows[passed], origins[passed], totals[passed]
+    result.flat[windows] = totals

@@ -16,7 +16,7 @@ from hsgplugins.detectors._yunet import YuNet
 _MODEL = MODELS["yunet"]
 _CROP_SIZE = 112, 79
 _CROP_TEMPLATE = (15.3, 43.8), (62.7, 43.8), (39, 72.3), (18.7, 94), (59.3, 94)
-_SURE_CONFIDENCE = 0.9
+_SURE_CONFIDENCE = 0.92
 """Nearly every clear, upright face reaches this, and hardly any that is upside down."""
 
 

@@ -8,6 +8,7 @@ from skimage import data, feature
 
 from hsgcore.contracts import Box
 from hsgcore.sources import to_grey
+from hsgplugins.detectors import _lbp_cascade
 from hsgplugins.detectors._lbp_cascade import WINDOW, _model, scores
 from hsgplugins.detectors.cascade import Cascade
 
@@ -85,3 +86,14 @@ def test_scenes_and_odd_shapes_hold_no_face():
 def test_any_detectors_box_can_be_cut(box):
     assert Cascade().crop(PORTRAIT, box).shape == (112, 79, 3)
     assert Cascade().crop(PORTRAIT, None) is PORTRAIT
+
+
+@pytest.mark.parametrize(("stride", "stages"), [(1, 7), (2, 20)])
+def test_numpy_and_the_compiled_loop_give_the_same_scores(monkeypatch, stride, stages):
+    head = to_grey(data.astronaut())[:256:4, 100:356:4]
+    images, found = np.stack([head, head[:, ::-1]]), []
+    for seconds in np.inf, 0:
+        monkeypatch.setattr(_lbp_cascade, "_MOST_NUMPY_SECONDS", seconds)
+        found.append(_lbp_cascade.scores(images, stride, stages))
+    assert np.isfinite(found[0]).any()
+    np.testing.assert_array_equal(*found)
