@@ -10,6 +10,7 @@ from hsgcore.contracts import Features, Ints
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.projection import Projection
 from hsgcore.features.reading import Extracted, Reader
+from hsgcore.search.build import build_hierarchy
 from hsgcore.search.index import Searchable
 from hsgcore.sources import Source, array_source
 
@@ -45,6 +46,4 @@ class LocalBackend:
         order: Ints | None,
         progress: Progress,
     ) -> Searchable:
-        from hsgcore.search.build import build_hierarchy  # Reading images needs no Numba.
-
         return build_hierarchy(projection, features, labels, order, progress)

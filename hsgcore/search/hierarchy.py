@@ -10,6 +10,7 @@ from hsgcore._util.threads import Progress, batches, parallel_map
 from hsgcore.contracts import Floats, Ints
 from hsgcore.errors import PluginError
 from hsgcore.search.climb import Block, Candidates, LevelPlugins, climb
+from hsgcore.search.deferred import stop_deferring
 from hsgcore.search.plan import Plan
 from hsgcore.search.pool import Pool
 from hsgcore.search.ranking import LevelScores, RankingBuilder
@@ -134,6 +135,7 @@ class Hierarchy:
 
     def warm_up(self) -> None:
         """Do now the work on the gallery that the first searches would otherwise do."""
+        stop_deferring()
         self.search([part.features[:1] for part in self.pool.parts], 1)
         for part in self.pool.parts:
             if part.grams_wanted:

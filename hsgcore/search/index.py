@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,16 +11,14 @@ from hsgcore.contracts import Features, Floats, Ints
 from hsgcore.errors import InputError
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.projection import Projection
+from hsgcore.search.hierarchy import MergeStage
 from hsgcore.search.results import Answers, Results
-
-if TYPE_CHECKING:  # Importing it loads Numba.
-    from hsgcore.search.hierarchy import MergeStage
 
 
 class Searchable(Protocol):
     """A fitted hierarchy, wherever its blocks are."""
 
-    merge: "MergeStage"
+    merge: MergeStage
 
     def warm_up(self) -> None: ...
 

@@ -1,37 +1,17 @@
-"""The engine's inner loops: standardising, gathering and ranking."""
+"""The engine's inner loops: gathering Gram matrices, and ranking."""
 
 import numpy as np
 
 from hsgcore.contracts import Floats, Ints
-from hsgcore.jit import kernel
+from hsgcore.search.deferred import DeferredKernel
 from hsgcore.search.top_k import select, workspace
 
 _FIRST_STRETCH = 256
 
 
-@kernel
-def standardise(scores: Floats, bounds: Ints, standing: Floats) -> None:
-    """Each score in standard deviations from its group's mean."""
-    for probe in range(len(scores)):
-        for group in range(len(bounds) - 1):
-            values = scores[probe, bounds[group] : bounds[group + 1]]
-            result = standing[probe, bounds[group] : bounds[group + 1]]
-            total, squares = 0.0, 0.0
-            for i in range(len(values)):
-                offset = np.float64(values[i] - values[0])
-                total += offset
-                squares += offset * offset
-            mean = total / len(values)
-            variance = squares / len(values) - mean * mean
-            scale = np.float32(1 / np.sqrt(variance) if variance > 1e-60 else 0)
-            centre = np.float32(values[0] + mean)
-            for i in range(len(values)):
-                result[i] = (values[i] - centre) * scale
-
-
-@kernel
-def gather_gram(table: Floats, first: int, rows: Ints, gram: Floats) -> None:
-    """Each group's Gram matrix out of a `table` that starts at the row `first`."""
+@DeferredKernel
+def gather_gram(gram: Floats, table: Floats, first: int, rows: Ints) -> None:
+    """Fill in each group's Gram matrix from a `table` that starts at the row `first`."""
     size = rows.shape[1]
     local = np.empty(size, np.uint32)
     for group in range(len(rows)):
@@ -43,7 +23,7 @@ def gather_gram(table: Floats, first: int, rows: Ints, gram: Floats) -> None:
                 target[j] = gram[group, j, i] = source[local[j]]
 
 
-@kernel
+@DeferredKernel
 def extend_ranking(
     values: Floats,
     image_scores: Floats,

@@ -85,7 +85,7 @@ class PartFeatures:
 
 def _gathered(table: Floats, first: int, rows: Ints) -> Floats:
     gram = np.empty((*rows.shape, rows.shape[1]), np.float32)
-    kernels.gather_gram(table, first, np.ascontiguousarray(rows), gram)
+    kernels.gather_gram(gram, table, first, np.ascontiguousarray(rows))
     return gram
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hsgcore.arrays import inverse_lengths
 from hsgcore.contracts import Floats, Ints
 from hsgcore.search import kernels
 from hsgcore.search.plan import LevelPlan
@@ -35,9 +36,14 @@ class RunnersUp(NamedTuple):
 
 def standing(scores: Floats, level_plan: LevelPlan) -> Floats:
     """Each score in standard deviations from its group's mean, so that groups can be compared."""
-    result = np.empty_like(scores)
-    kernels.standardise(scores, level_plan.bounds, result)
-    return result
+    pieces = []
+    for columns, groups, size in level_plan.runs:
+        grouped = scores[:, columns].reshape(len(scores), groups, size)
+        offsets = grouped - grouped[..., :1]  # Exactly zero where a group's scores are all equal.
+        offsets -= offsets.sum(axis=2, keepdims=True) / size
+        offsets *= inverse_lengths(np.vecdot(offsets, offsets) / size)[..., None]
+        pieces.append(offsets.reshape(len(scores), -1))
+    return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
 
 class RankingBuilder:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hsgcore.contracts import Floats, Ints
-from hsgcore.jit import kernel, subroutine
+from hsgcore.search.deferred import DeferredKernel, deferred_subroutine
 
 Bits = NDArray[np.int32]
 
@@ -14,18 +14,18 @@ _LANE_LENGTH = 24
 _FEW = 160
 
 
-@subroutine
+@deferred_subroutine
 def _ordered(bits: np.int32) -> np.int32:
     """An integer that orders as the float with these bits does."""
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-@subroutine
+@deferred_subroutine
 def workspace(size: int) -> tuple[Bits, Ints]:
     return np.empty(size, np.int32), np.empty(2 * size + 1, np.int64)
 
 
-@subroutine
+@deferred_subroutine
 def _contenders(bits: Bits, start: int, stop: int, keep: int, maxima: Bits, keys: Ints) -> int:
     """Write a key for each score that may be among the best, and return their number.
 
@@ -59,7 +59,7 @@ def _contenders(bits: Bits, start: int, stop: int, keep: int, maxima: Bits, keys
     return np.int64(count)  # type: ignore[return-value]
 
 
-@subroutine
+@deferred_subroutine
 def _sink(heap: Ints, size: int, parent: int) -> None:
     key = heap[parent]
     while 2 * parent + 1 < size:
@@ -72,7 +72,7 @@ def _sink(heap: Ints, size: int, parent: int) -> None:
     heap[parent] = key
 
 
-@subroutine
+@deferred_subroutine
 def select(bits: Bits, start: int, stop: int, best: Ints, maxima: Bits, keys: Ints) -> None:
     """Fill `best` with the positions of the highest floats in a range, the highest first."""
     count = _contenders(bits, start, stop, len(best), maxima, keys)
@@ -94,7 +94,7 @@ def select(bits: Bits, start: int, stop: int, best: Ints, maxima: Bits, keys: In
         _sink(keys, count, 0)
 
 
-@kernel
+@DeferredKernel
 def best_of_groups(scores: Floats, bounds: Ints, keeps: Ints, chosen: Ints) -> None:
     """Each probe's columns with the highest scores, group after group."""
     maxima, keys = workspace(bounds[1])  # The first group is the largest.

@@ -20,6 +20,7 @@ from hsgcore.backends.dask.features import (
     lazy_arrays,
     pieces_of,
 )
+from hsgcore.backends.dask.hierarchy import ShardedHierarchy
 from hsgcore.backends.dask.reading import read_lots
 from hsgcore.backends.local import LocalBackend
 from hsgcore.contracts import Features, Ints
@@ -103,8 +104,6 @@ class DaskBackend:
         order: Ints | None,
         progress: Progress,
     ) -> Searchable:
-        from hsgcore.backends.dask.hierarchy import ShardedHierarchy  # It loads Numba.
-
         return ShardedHierarchy(self._cluster, projection, features, labels, order, progress)
 
     def _lots(
