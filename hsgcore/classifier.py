@@ -36,6 +36,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         branches: Any = None,
         grey: bool | None = None,
         takes_vectors: bool | None = None,
+        vectors: Any = None,
         selector: Any = None,
         grouper: Any = None,
         regrouper: Any = None,
@@ -57,6 +58,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         self.branches = branches
         self.grey = grey
         self.takes_vectors = takes_vectors
+        self.vectors = vectors
         self.selector = selector
         self.grouper = grouper
         self.regrouper = regrouper

@@ -11,7 +11,7 @@ from hsgcore.registry.hookspecs import Kind
 
 _FITTED = ("fit", "state", "restore", "uses_identities")
 _OPTIONAL_MEMBERS: dict[Kind, tuple[str, ...]] = {
-    "detector": ("is_sure", "fingerprint"),
+    "detector": ("is_sure", "locate_landmarks", "box_in_tight_crop", "fingerprint"),
     "extractor": (
         *_FITTED,
         "input_size",
@@ -21,6 +21,7 @@ _OPTIONAL_MEMBERS: dict[Kind, tuple[str, ...]] = {
         "only_flattens",
         "fingerprint",
         "transform_products",
+        "impostor_prior",
     ),
     "grouper": ("uses_features",),
     "matcher": (*_FITTED, "takes", "pairwise", "score_products", "fingerprint"),

@@ -71,7 +71,9 @@ class Detector(Protocol):
 
     Optional attributes:
     fingerprint:         as an extractor's
-    is_sure(image, box): false for a face so faint that it may be a nose in a tight crop
+    is_sure(image, box): false for a face so faint that it may be something else, or upside down
+    locate_landmarks(image, box): the (5, 2) landmarks in a box that has none, or in a crop (None)
+    box_in_tight_crop:   where its box would lie in a crop too tight to search, in fractions of it
     """
 
     def detect(self, images: Sequence[Pixels]) -> list[list[Box]]:

@@ -62,7 +62,8 @@ class Pipeline:
     """A recipe whose plugins are objects, for one layout of input. It learns nothing."""
 
     def __init__(self, recipe: Recipe, layout: Layout) -> None:
-        self.recipe, self.layout = recipe, layout
+        self.recipe = recipe.for_vectors() if layout.dimensions else recipe
+        self.layout = layout
         self.chains = chains_of(recipe, vectors=layout.dimensions is not None)
         self.parts = _parts_of(self.chains)
 

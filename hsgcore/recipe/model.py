@@ -77,6 +77,13 @@ class LevelSettings(NamedTuple):
     groups: int | None
 
 
+class ForVectors(Table):
+    """Settings that replace the recipe's on ready-made vectors, which skip some branches."""
+
+    decision: Choice = None
+    last_group_size: Count | None = None
+
+
 class Branch(Table):
     """One chain of extractors to fuse with others."""
 
@@ -104,6 +111,7 @@ class Recipe(Table):
     grey: bool | None = None
     takes_vectors: bool | None = None
     """Whether ready-made vectors may skip the stages that take images. Presets set it."""
+    vectors: ForVectors | None = None
     selector: Choice = NONE
     grouper: Choice = "random"
     regrouper: Choice = "sequential"
@@ -159,6 +167,17 @@ class Recipe(Table):
             if name in self.levels:
                 settings |= {key: value for key, value in self.levels[name] if value is not None}
         return LevelSettings(**settings)
+
+    def for_vectors(self) -> "Recipe":
+        """With the `vectors` table applied."""
+        given, changes = self.vectors or ForVectors(), dict[str, Any]()
+        if given.decision is not None:
+            changes["decision"] = given.decision
+        if given.last_group_size:
+            last = self.levels.get(LAST, Level())
+            last = last.model_copy(update={"group_size": given.last_group_size})
+            changes["levels"] = self.levels | {LAST: last}
+        return self.model_copy(update=changes)
 
     def scoring(self, branch: Branch, level: int, last: bool) -> tuple[Any, Any]:
         """A branch's `per_group` and `matcher`. With a matcher of its own it inherits neither."""

@@ -28,7 +28,7 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     table = base | changes
     if _names_features(changes):
         # These describe the base's extractors, and go with them.
-        for key in {"extractors", "branches", "takes_vectors", "grey"} - set(changes):
+        for key in {"extractors", "branches", "takes_vectors", "vectors", "grey"} - set(changes):
             table.pop(key, None)
     if "branches" not in changes and isinstance(table.get("branches"), list):
         inherited = {"detector", "per_group", "matcher"} & set(changes)
@@ -40,6 +40,10 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
             for name in old_levels | new_levels
         }
         table["levels"] = {name: level for name, level in merged.items() if level}
+    if "vectors" not in changes and isinstance(table.get("vectors"), dict):
+        last = new_levels.get("last", {}) if _is_table_of_tables(new_levels) else {}
+        replaced = {*changes, *(f"last_{key}" for key in (*changes, *last))}
+        table["vectors"] = _without(table["vectors"], replaced) or None
     return table
 
 

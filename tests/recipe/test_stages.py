@@ -220,3 +220,18 @@ def test_a_pipe_is_read_if_something_writes_to_it_and_refused_otherwise(tmp_path
     threading.Timer(0.05, write).start()
     with open(reading):
         assert Recipe.build(recipe=f"/dev/fd/{reading}").keep == 7
+
+
+def test_the_vectors_table_holds_on_vectors_unless_its_setting_is_changed():
+    recipe = {"extractors": ["pixels"], "group_size": 8, "keep": 1, "decision": "nearest"}
+    recipe["vectors"] = {"decision": "vote", "last_group_size": 20}
+
+    def observed(data, **changes):
+        engine = Engine(recipe=recipe, **changes).fit(data, NAMES)
+        last = engine.search(data[:1], trace=True)[0].path[-1].groups[0]
+        return type(engine.index.pipeline.recipe.decision).__name__, len(last)
+
+    assert observed(IMAGES) == ("Nearest", 9)
+    assert observed(ROWS) == ("Vote", 20)
+    assert observed(ROWS, decision="nearest") == ("Nearest", 20)
+    assert observed(ROWS, levels={"last": {"group_size": 12}}) == ("Vote", 12)
