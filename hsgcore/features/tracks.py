@@ -13,7 +13,8 @@ import numpy as np
 
 from hsgcore.contracts import Box, Detection, Floats, Pixels
 from hsgcore.features.appearance import clarity, continuity, correlation, patch_at
-from hsgcore.sources.video import Frame
+from hsgcore.features.detection import FoundFace
+from hsgcore.sources.video import Frame, cut_out
 
 VIEWS_KEPT = 5
 DETECTION_INTERVAL = 0.125
@@ -35,7 +36,7 @@ _SAME_VIEW = 0.9
 _VIEW_MARGIN = 1.0
 """What is kept around a view's box, in its sizes, for the recipe's own cut."""
 
-FaceFinder = Callable[[Pixels], Sequence[Box | None]]
+FindFaces = Callable[[Pixels], Sequence[Box | None]]
 """The faces in a frame; [None] if the whole frame is one face."""
 
 
@@ -61,10 +62,11 @@ class Sighting(NamedTuple):
 
 
 class View(NamedTuple):
-    """A sighting with the part of the frame around it. `box` is the face within `pixels`."""
+    """A sighting with the `region` of the frame around it. `box` is the face within `pixels`."""
 
     sighting: Sighting
     quality: float
+    region: Box
     pixels: Pixels
     box: Box | None
 
@@ -94,6 +96,10 @@ class Track:
         self.prominence += size * 0.5 ** (4 * off_centre)
         self._keep_if_good(sighting, pixels)
 
+    def release(self) -> None:
+        """Let go of the pixels of a track that has ended."""
+        self.views, self.last = [], self.last._replace(patch=np.empty(0, np.float32))
+
     def _keep_if_good(self, sighting: Sighting, pixels: Pixels) -> None:
         confidence = getattr(sighting.box, "confidence", None) or 1
         quality = clarity(sighting.patch) * confidence**8  # Clear faces differ by a few percent.
@@ -105,14 +111,14 @@ class Track:
                 others.append(view)
             elif view.quality >= quality:
                 return
-        others.append(View(sighting, quality, *_surroundings(pixels, sighting.box)))
+        others.append(_view(sighting, quality, pixels))
         self.views = sorted(others, key=lambda view: -view.quality)[:VIEWS_KEPT]
 
 
 class Follower:
     """Joins the faces of successive frames into tracks. It holds only those that may go on."""
 
-    def __init__(self, find_faces: FaceFinder, *, record_trails: bool = False) -> None:
+    def __init__(self, find_faces: FindFaces, *, record_trails: bool = False) -> None:
         self.open: list[Track] = []
         self._find_faces, self._record_trails = find_faces, record_trails
         self._started = 0
@@ -200,20 +206,23 @@ def _patch_between(earlier: Sighting, later: Sighting, frame: Frame) -> Floats:
     return patch_at(frame.pixels, x, y, earlier.place.size)
 
 
-def _surroundings(pixels: Pixels, box: Box | None) -> tuple[Pixels, Box | None]:
-    """A copy of the part of a frame around a face, and the face's box in it."""
+def _view(sighting: Sighting, quality: float, frame: Pixels) -> View:
+    box, (height, width) = sighting.box, frame.shape[:2]
     if box is None:
-        return pixels.copy(), None
+        return View(sighting, quality, Box(0, 0, width, height), frame.copy(), None)
     margin = round(_VIEW_MARGIN * max(box.width, box.height))
     left, top = max(box.left - margin, 0), max(box.top - margin, 0)
-    part = pixels[top : box.top + box.height + margin, left : box.left + box.width + margin]
-    landmarks = getattr(box, "landmarks", None)
+    right = min(box.left + box.width + margin, width)
+    bottom = min(box.top + box.height + margin, height)
+    region = Box(left, top, right - left, bottom - top)
+    unclipped, landmarks = getattr(box, "detected", box), getattr(box, "landmarks", None)
     moved = Detection(
-        (box.left - left, box.top - top, box.width, box.height),
+        (unclipped.left - left, unclipped.top - top, unclipped.width, unclipped.height),
         None if landmarks is None else landmarks - np.array([left, top], np.float32),
         getattr(box, "confidence", None),
     )
-    return part.copy(), moved
+    pixels = cut_out(frame, region)
+    return View(sighting, quality, region, pixels, FoundFace.of(moved, pixels.shape))
 
 
 def _extend_trail(track: Track) -> None:

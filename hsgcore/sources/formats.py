@@ -3,6 +3,8 @@
 import os
 import re
 
+from hsgcore._util.locked_files import is_locked
+
 HEAD_BYTES = 32
 SUPPORTED = "JPEG, PNG, PGM/PPM, BMP, TIFF, GIF, WebP, AVIF or HEIC"
 SUPPORTED_VIDEO = "MP4, MOV, MKV, WebM or AVI"
@@ -46,6 +48,8 @@ def has_picture_name(path: str) -> bool:
 
 
 def read_head(path: str) -> bytes:
+    if is_locked(path):
+        return b""
     with open(path, "rb") as file:
         return file.read(HEAD_BYTES)
 

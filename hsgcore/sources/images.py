@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from PIL import ExifTags, Image
 
+from hsgcore._util.locked_files import is_locked
 from hsgcore.contracts import Pixels
 from hsgcore.errors import InputError, UnusableImage
 from hsgcore.sources.deep_colour import is_deep_colour, read_deep_colour
@@ -34,6 +35,8 @@ def read_image(path: str | os.PathLike[str]) -> Pixels:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise UnusableImage("not an ordinary file")
+        if is_locked(path):
+            raise UnusableImage("a gallery, not an image")
         with open(path, "rb") as file:
             return decode_image(file)
     except (FileNotFoundError, UnicodeEncodeError):

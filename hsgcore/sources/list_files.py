@@ -10,6 +10,7 @@ from enum import IntEnum
 from itertools import islice
 from typing import NamedTuple
 
+from hsgcore._util.locked_files import is_locked
 from hsgcore.errors import InputError
 from hsgcore.sources.formats import SUPPORTED, has_picture_name, has_video_name
 from hsgcore.sources.samples import Sample, printable
@@ -133,6 +134,8 @@ def _read_text(path: str) -> str:
     name = printable(path)
     if not os.path.isfile(path):
         raise InputError(f"{name}: no such file")
+    if is_locked(path):
+        raise InputError(f"{name} is a gallery, not a list of images")
     if os.path.getsize(path) > MAX_BYTES:
         raise InputError(f"{name} is past the limit of {MAX_BYTES // 2**30} GiB for a list file")
     try:

@@ -114,12 +114,6 @@ class ArraySamples(Sequence[Sample]):
     def __iter__(self) -> Iterator[Sample]:
         return map(Sample, map(self.path_of, range(len(self))), self.identities, self.batch)
 
-    def __add__(self, others: Sequence[Sample]) -> list[Sample]:
-        return [*self, *others]
-
-    def __radd__(self, others: Sequence[Sample]) -> list[Sample]:
-        return [*others, *self]
-
     def path_of(self, index: int) -> str:
         if self.paths is None:
             return f"{self.name}#{self.rows[index]}"

@@ -2,23 +2,25 @@
 
 import math
 import os
-from collections.abc import Iterator
-from contextlib import closing
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hsgcore.contracts import Pixels
+from hsgcore.contracts import Box, Pixels
 from hsgcore.errors import UnusableImage
 from hsgcore.sources.containers import is_intact
 from hsgcore.sources.formats import SUPPORTED_VIDEO, read_head, video_format
-from hsgcore.sources.samples import Sample
+from hsgcore.sources.samples import Sample, UnusableSample, printable
 
 MAX_FRAME_PIXELS = 8192 * 4352
 """8K."""
 
+_FRAGMENT = re.compile(r"(t=[\d.]+)&xywh=(\d+),(\d+),(\d+),(\d+)")
 _USUAL_RATE = 25.0
 _RETRIES = 100
 """Attempts to read on after a failure, which tell a damaged stretch from the end."""
@@ -95,6 +97,37 @@ class VideoStill(Sample):
                 if frame.time >= self.time:
                     return frame.pixels
         raise UnusableImage("the video has changed since it was read")
+
+
+def fragment_of(time: float, region: Box) -> str:
+    """What follows `#` in the name of a part of a frame, in the W3C's Media Fragments syntax."""
+    return f"t={time:.3f}&xywh={','.join(map(str, region))}"
+
+
+def frames_at(file: str, fragments: Sequence[str]) -> list[Sample]:
+    """The parts of a video's frames that `fragment_of` named, read in one pass."""
+    wanted: dict[str, list[Box]] = {}
+    for found in filter(None, map(_FRAGMENT.fullmatch, fragments)):
+        wanted.setdefault(found[1], []).append(Box(*map(int, found.groups()[1:])))
+    parts = {}
+    with suppress(UnusableImage), closing(Video(file)) as video:
+        for time, pixels in video.frames():
+            for region in wanted.pop(f"t={time:.3f}", ()):
+                parts[fragment_of(time, region)] = cut_out(pixels, region)
+            if not wanted:
+                break
+    paths = {fragment: f"{printable(file)}#{fragment}" for fragment in fragments}
+    return [
+        Sample(paths[fragment], None, parts[fragment])
+        if fragment in parts
+        else UnusableSample(paths[fragment], None, reason="the video or that frame is gone")
+        for fragment in fragments
+    ]
+
+
+def cut_out(pixels: Pixels, region: Box) -> Pixels:
+    left, top, width, height = region
+    return pixels[top : top + height, left : left + width].copy()
 
 
 def _format_of(path: str) -> str:

@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 from skimage.data import astronaut
 
+from hsgcore.contracts import Box
 from hsgcore.errors import InputError, UnusableImage
 from hsgcore.sources import read_source, sources_of
-from hsgcore.sources.video import Video, VideoStill
+from hsgcore.sources.video import Video, VideoStill, fragment_of, frames_at
 from tests.videos import CODECS, write_video
 
 PHOTO = astronaut()[::4, ::4]
@@ -84,3 +85,15 @@ def test_videos_in_folders_and_lists_are_sources_of_their_own(tmp_path):
     assert read_source(tmp_path / "f").skipped == 2
     with pytest.raises(InputError, match="only enroll and identify"):
         read_source(clip, labelled=False)
+
+
+def test_parts_of_frames_are_found_again_by_name(tmp_path):
+    path = write_video(tmp_path / "a.mp4", FRAMES)
+    time, pixels = frames_of(path)[7]
+    names = [fragment_of(time, Box(4, 2, 30, 20)), fragment_of(9, Box(0, 0, 8, 8)), "x"]
+    found, *missing = frames_at(str(path), names)
+    assert found.path == f"{path}#t=0.350&xywh=4,2,30,20"
+    np.testing.assert_array_equal(found.load(), pixels[2:22, 4:34])
+    for sample in missing:
+        with pytest.raises(UnusableImage, match="gone"):
+            sample.load()
