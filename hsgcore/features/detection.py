@@ -14,6 +14,8 @@ CROP_FILL = 0.4
 
 _CLOSE_UP_SIDE = 72
 """A crop is searched at this size: its one face is large, and a small copy is quick."""
+_UPRIGHT_LEAD = 0.04
+"""Most photos are upright, so a turned copy's confidence must be higher by this much."""
 
 
 class FoundFace(Detection):
@@ -63,8 +65,9 @@ def best_way_up(detector: Detector, image: Pixels, faces: list[Box]) -> list[Fou
     """
     best_turns, best_faces, best_evidence = 0, faces, _Evidence(0, 0)
     if faces and _confidence(faces[0]):
-        best_evidence = _evidence(detector, image, faces)
-        is_doubtful = best_evidence.clear_faces < len(faces) / 2
+        clear_faces = _evidence(detector, image, faces).clear_faces
+        best_evidence = _Evidence(clear_faces, max(map(_confidence, faces)) + _UPRIGHT_LEAD)
+        is_doubtful = clear_faces < len(faces) / 2
     else:
         is_doubtful = not faces
     if is_doubtful:

@@ -13,6 +13,7 @@ from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import resized
 from hsgcore.contracts import Floats, Form
 from hsgplugins.extractors._resnet import CHIP_SIDE, ResNet
+from hsgplugins.extractors.resnet import ResNetEmbedding
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Embedding:
     stateless: ClassVar[bool] = True
     colour: ClassVar[bool] = True
     input_size: ClassVar[tuple[int, int]] = (CHIP_SIDE, CHIP_SIDE)
+    impostor_prior: ClassVar[tuple[float, float]] = ResNetEmbedding.impostor_prior
 
     def __post_init__(self) -> None:
         self._network = ModelFile(self.models, RESNET, _network)

@@ -42,6 +42,8 @@ class ResNetEmbedding:
         (_CHIP_LANDMARKS - (CHIP_SIDE - 1) / 2) * _CLOSE_ZOOM + (_SIDE - 1) / 2
     ).astype(np.float32)
     fingerprint: ClassVar[str] = f"sha256:{_MODEL.sha256}"
+    impostor_prior: ClassVar[tuple[float, float]] = (1.244, 0.124)
+    """Mean and deviation of Fisher's z between different people, over one LFW photo of each."""
 
     def transform(self, batch: Floats) -> Floats:
         network = _MODEL.load(ResNet, self.precision == "int8")
