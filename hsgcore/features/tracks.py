@@ -121,7 +121,7 @@ class Follower:
     def __init__(self, find_faces: FindFaces, *, record_trails: bool = False) -> None:
         self.open: list[Track] = []
         self._find_faces, self._record_trails = find_faces, record_trails
-        self._started = 0
+        self.started = 0
         self._previous_time = -math.inf
 
     def tracks_in(self, frames: Iterable[Frame]) -> Iterator[Track]:
@@ -163,8 +163,8 @@ class Follower:
         return ended
 
     def _start(self, sighting: Sighting) -> Track:
-        self._started += 1
-        self.open.append(Track(self._started, sighting.time, sighting.time, sighting))
+        self.started += 1
+        self.open.append(Track(self.started, sighting.time, sighting.time, sighting))
         return self.open[-1]
 
     def _link(
