@@ -16,6 +16,8 @@ _DENSE_TALLY = 32
 # In standard deviations of the group's scores: an image this far behind the best has 1/e of a vote.
 _SOFTNESS = 0.3
 _LEAST_EXPONENT = -700
+# In a group of thousands, one score can stand far enough out to overflow.
+_GREATEST_EXPONENT = 50
 
 
 @dataclass
@@ -25,8 +27,15 @@ class Vote:
     balance: Annotated[
         float, Field(ge=0, le=1, description="a total is divided by images enrolled to this power")
     ] = 0.4
+    softness: Annotated[
+        float | None,
+        Field(ge=0.1, le=100, description="if set, each image casts exp(z-score / softness) votes"),
+    ] = None
 
     def decide(self, scores: Floats, labels: Ints, enrolled: Ints) -> Floats:
+        if self.softness is not None:
+            votes = _exponential_votes(scores, self.softness)
+            return self._totals(votes, labels, enrolled).astype(np.float32)
         # Scores of both signs, such as ridge coefficients, are votes for and against. Distances
         # and similarities have no such zero: their sum would mostly count images.
         one_signed = (scores.max(axis=1) <= 0) | (scores.min(axis=1) >= 0)
@@ -49,6 +58,13 @@ class Vote:
         softness = np.maximum(_SOFTNESS * gaps.std(axis=1, keepdims=True), 1e-30)
         votes = np.exp(np.maximum(gaps / softness, _LEAST_EXPONENT))
         return best + softness * np.log(self._totals(votes, labels, enrolled))
+
+
+def _exponential_votes(scores: Floats, softness: float) -> NDArray[np.float64]:
+    """Votes that need no natural zero. They are scaled to the spread of each probe's scores."""
+    centred = scores - scores.mean(axis=1, keepdims=True, dtype=np.float64)
+    spread = np.maximum(centred.std(axis=1, keepdims=True), 1e-30)
+    return spread * np.exp(np.minimum(centred / (softness * spread), _GREATEST_EXPONENT))
 
 
 @hookimpl

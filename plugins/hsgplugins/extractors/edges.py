@@ -17,11 +17,14 @@ from hsgplugins.extractors._filters import blurred, cell_weights, in_pieces, lev
 _EDGE_BINS = 8
 _RIDGE_BINS = 4
 _CHANNELS = _EDGE_BINS + _RIDGE_BINS
-_NOISE_SIGMA = 0.5
+_NOISE_SIGMA = 0.7
 _SHADING_SIGMA = 1.4
+_CONTRAST_SIGMA = 2.5
+# This share of the image's mean contrast keeps noise from being raised to full strength.
+_CONTRAST_FLOOR = 0.3
 _POOLING = 0.5
 # A response this small is rounding noise, which the square root would blow up.
-_ROUNDING = 1e-5
+_ROUNDING = 1e-3
 
 
 @dataclass
@@ -66,11 +69,23 @@ class Edges:
 
 
 def _derivatives(batch: Floats) -> Floats:
-    """(5, n, h, w): the gradient's x, y and length, then the Hessian's two directional parts."""
+    """(5, n, h, w): the gradient's x, y and length, then the Hessian's two directional parts.
+
+    Each is divided by its local strength, so that a shadow's edge does not drown its surroundings.
+    """
     dy, dx = np.gradient(batch, axis=(1, 2))
     dxy, dxx = np.gradient(dx, axis=(1, 2))
-    dyy = np.gradient(dy, axis=1)
-    return np.stack([dx, dy, np.sqrt(dx * dx + dy * dy), dxx - dyy, 2 * dxy])
+    upright, diagonal = dxx - np.gradient(dy, axis=1), 2 * dxy
+    slope = np.sqrt(dx * dx + dy * dy)
+    derivatives = np.stack([dx, dy, slope, upright, diagonal])
+    derivatives[:3] /= _local_strength(slope)
+    derivatives[3:] /= _local_strength(np.sqrt(upright * upright + diagonal * diagonal))
+    return derivatives
+
+
+def _local_strength(magnitudes: Floats) -> Floats:
+    floor = _CONTRAST_FLOOR * magnitudes.mean(axis=(1, 2), keepdims=True) + 1e-12
+    return blurred(magnitudes, _CONTRAST_SIGMA) + floor
 
 
 @lru_cache(maxsize=1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ from hsgplugins.extractors._filters import (
 )
 
 _MAX_FEATURES = 2**18
+# This share of the mean length keeps a featureless cell short.
+_CELL_FLOOR = 0.1
 
 
 @dataclass
@@ -48,6 +50,10 @@ class Gabor(Descriptor):
     mirror: Annotated[
         bool, Field(description="average with the mirror image, and keep the left half")
     ] = False
+    normalize: Annotated[
+        Literal["band", "cell"],
+        Field(description="what gets unit length; cell keeps an occluder's effect to its cells"),
+    ] = "band"
 
     def __post_init__(self) -> None:
         if len(self.wavelengths) * self.orientations * self.grid[0] * self.grid[1] > _MAX_FEATURES:
@@ -59,7 +65,11 @@ class Gabor(Descriptor):
     def _features(self, batch: Floats) -> Floats:
         # With the images in the middle, filtering either axis is one large matrix product.
         stack = np.ascontiguousarray(levelled(batch).transpose(1, 0, 2))
-        return np.hstack([self._band(stack, wavelength) for wavelength in self.wavelengths])
+        features = np.hstack([self._band(stack, wavelength) for wavelength in self.wavelengths])
+        if self.normalize == "band":
+            return features
+        by_cell = features.reshape(len(batch), len(self.wavelengths) * self.orientations, -1)
+        return _even_cells(by_cell).reshape(len(batch), -1)
 
     def _band(self, stack: Floats, wavelength: float) -> Floats:
         height, count, width = stack.shape
@@ -78,6 +88,14 @@ class Gabor(Descriptor):
             cells = cells + cells[-np.arange(self.orientations), :, :, ::-1]
             cells = cells[..., : (columns + 1) // 2]
         return unit_rows(cells.transpose(2, 0, 1, 3).reshape(count, -1))
+
+
+def _even_cells(magnitudes: Floats) -> Floats:
+    """Centre the roots of (n, wavelets, cells) in each cell, and scale cells to about one."""
+    roots = np.sqrt(magnitudes)
+    roots -= roots.mean(axis=1, keepdims=True)
+    lengths = np.linalg.norm(roots, axis=1, keepdims=True)
+    return roots / (lengths + _CELL_FLOOR * lengths.mean(axis=2, keepdims=True) + 1e-12)
 
 
 class _Bank(NamedTuple):

@@ -35,7 +35,7 @@ class Elastic:
     channels: Annotated[int, Field(ge=1, description="numbers in a cell")] = 12
     window: Annotated[Size, Field(description="a region, as COLUMNSxROWS of cells")] = (3, 5)
     step: Annotated[Size, Field(description="cells from one region to the next")] = (2, 3)
-    search: Annotated[Size, Field(description="COLUMNSxROWS of places tried for a region")] = (9, 5)
+    search: Annotated[Size, Field(description="the oval of places that a region tries")] = (9, 5)
     tolerance: Annotated[
         float, Field(ge=0.02, le=10, description="lower counts only the closest matches")
     ] = 0.12
@@ -120,7 +120,9 @@ def _layout(rows: int, columns: int, window: Size, step: Size, search: Size) -> 
 
     ys, xs = spaced(rows, step[1]), spaced(columns, step[0])
     windows = around(np.arange(rows), np.arange(columns), window)
-    return _Layout(windows, around(ys, xs, window), around(ys, xs, search))
+    across, down = ((np.arange(side) - side // 2) / (side / 2) for side in search)
+    in_oval = np.hypot(across, down[:, None]).ravel() <= 1
+    return _Layout(windows, around(ys, xs, window), around(ys, xs, search)[:, in_oval])
 
 
 def _sums(vectors: Floats) -> Floats:
@@ -148,10 +150,11 @@ def _best(regions: Floats, windows: Floats, reach: Ints) -> Floats:
 
 def _shared_out(scores: Floats, members: Floats, ridge: float) -> Floats:
     """Kernel ridge coefficients, so that a face that is like everyone's does not win for that."""
-    grids = members.reshape(*members.shape[:2], -1)
+    # Neighbouring rows overlap, so every other one tells how alike two members are.
+    grids = members[:, :, ::2].reshape(*members.shape[:2], -1)
     sums, scales = _sums(grids), _inverse_deviations(grids)
     covariances = Members.of(grids).gram() - sums[:, :, None] * sums[:, None] / grids.shape[2]
-    kernel = np.exp(covariances * scales[:, :, None] * scales[:, None] - 1)
+    kernel = 1 + covariances * scales[:, :, None] * scales[:, None]
     kernel += ridge * np.eye(members.shape[1], dtype=np.float32)
     return np.linalg.solve(kernel, scores.mT).mT
 

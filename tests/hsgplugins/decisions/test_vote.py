@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import logsumexp
+from scipy.stats import zscore
 
 from hsgplugins.decisions.vote import Vote
 
@@ -45,3 +46,13 @@ def test_with_distances_or_similarities_the_count_of_images_does_not_decide(offs
 def test_a_lone_image_keeps_its_score(score):
     decided = Vote().decide(np.float32([[score]]), np.array([[0]]), np.array([1]))
     assert decided.tolist() == [[score]]
+
+
+def test_with_softness_images_cast_exponential_votes_whatever_their_zero():
+    scores, labels, enrolled = group(5)
+    decided = Vote(0.3, softness=1.5).decide(scores + 10, labels, enrolled)
+    for probe, member in np.ndindex(scores.shape):
+        label = labels[probe, member]
+        votes = np.exp(zscore(scores[probe]) / 1.5)[labels[probe] == label].sum()
+        expected = scores[probe].std() * votes / enrolled[label] ** 0.3
+        assert decided[probe, member] == pytest.approx(expected, rel=1e-4)

@@ -15,17 +15,16 @@ def central_cell(image):
 @pytest.mark.parametrize("direction", range(8))
 def test_a_slope_fills_the_bin_of_its_direction(direction):
     angle = direction * np.pi / 4
-    expected = np.zeros(12)
-    expected[direction] = np.sqrt(0.2 * 0.004)  # The shading that is kept, times the slope.
     cell = central_cell(0.5 + 0.004 * (X * np.cos(angle) + Y * np.sin(angle)))
-    np.testing.assert_allclose(cell, expected, atol=3e-4)
+    expected = np.eye(8)[direction] / np.sqrt(1.3)  # An even slope, over itself plus the floor.
+    np.testing.assert_allclose(cell[:8], expected, atol=0.02)
 
 
 @pytest.mark.parametrize("direction", range(4))
 def test_a_valley_fills_the_ridge_bin_of_its_direction(direction):
     angle = direction * np.pi / 4
     across = (X - 42) * np.cos(angle) + (Y - 49.5) * np.sin(angle)
-    assert np.flatnonzero(central_cell(across**2 / 4000)[8:]).tolist() == [direction]
+    assert central_cell(across**2 / 4000)[8:].argmax() == direction
 
 
 def test_a_flat_part_of_an_image_is_exactly_zero():

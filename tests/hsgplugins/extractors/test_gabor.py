@@ -77,3 +77,15 @@ def test_a_flat_frame_of_any_size_gives_zeros(shape):
 def test_too_many_features_are_refused():
     with pytest.raises(RecipeError, match="smaller grid"):
         Gabor(grid=(1000, 1000))
+
+
+def test_normalising_by_cell_centres_the_roots_and_evens_their_lengths():
+    images = np.random.default_rng(0).random((2, 24, 20), np.float32)
+    options = {"wavelengths": (4, 6), "orientations": 4, "grid": (2, 3)}
+    roots = np.sqrt(Gabor(**options).transform(images)).reshape(2, 8, 6)
+    cells = Gabor(**options, normalize="cell").transform(images).reshape(2, 8, 6)
+    for image, cell in np.ndindex(2, 6):
+        lengths = roots[image].std(axis=0) * np.sqrt(8)
+        centred = roots[image, :, cell] - roots[image, :, cell].mean()
+        expected = centred / (lengths[cell] + 0.1 * lengths.mean())
+        np.testing.assert_allclose(cells[image, :, cell], expected, atol=1e-4)

@@ -23,6 +23,7 @@ def plain_regions(member, probe):
             np.corrcoef(window(member, y, x), window(probe, near_y, near_x))[0, 1]
             for near_y in range(max(y - 1, 0), min(y + 2, ROWS))
             for near_x in range(max(x - 2, 0), min(x + 3, COLUMNS))
+            if np.hypot((near_x - x) / 2.5, (near_y - y) / 1.5) <= 1
         )
         for y in (0, 3, 6)
         for x in (0, 2, 4)
@@ -52,7 +53,7 @@ def test_a_large_group_scores_as_its_parts_do():
 
 def test_with_a_ridge_scores_are_kernel_ridge_coefficients():
     members, probes = grids(1, 6, 0), grids(1, 2, 1)
-    kernel = np.exp(np.corrcoef(members[0].reshape(6, -1)) - 1) + 0.1 * np.eye(6)
+    kernel = 1 + np.corrcoef(members[0, :, ::2].reshape(6, -1)) + 0.1 * np.eye(6)
     coefficients = Elastic(**SMALL, ridge=0.1).score(members, probes)[0]
     plain = Elastic(**SMALL).score(members, probes)[0]
     np.testing.assert_allclose(coefficients @ kernel, plain, rtol=1e-3)
