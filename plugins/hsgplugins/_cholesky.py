@@ -9,12 +9,12 @@ import numpy as np
 
 from hsgcore.contracts import Floats
 from hsgcore.jit import kernel, subroutine
-from hsgplugins._lanes import WIDTH, every, load, root_of_larger, store
+from hsgplugins._lanes import WIDTH, broadcast, load, root_of_larger, store
 
 
 @subroutine
 def _dot(first: Floats, at_first: int, second: Floats, at_second: int, length: int) -> Any:
-    total = every(0)
+    total = broadcast(0)
     for k in range(length):
         total = total + load(first, at_first + k) * load(second, at_second + k)
     return total
@@ -62,13 +62,13 @@ def _factorise(matrix: Floats, size: int, least: Any) -> None:
         a = top * (top + 1) // 2
         _substitute_four(matrix, matrix, a, a + top + 1, a + 2 * top + 3, a + 3 * top + 6, 0, top)
         for j in range(top, top + 4):
-            own = j * (j + 1) // 2
-            pivot = load(matrix, own + j) - _dot(matrix, own, matrix, own, j)
-            reciprocal = every(1) / root_of_larger(pivot, least)
-            store(matrix, own + j, reciprocal)
+            pivot_row = j * (j + 1) // 2
+            pivot = load(matrix, pivot_row + j) - _dot(matrix, pivot_row, matrix, pivot_row, j)
+            reciprocal = broadcast(1) / root_of_larger(pivot, least)
+            store(matrix, pivot_row + j, reciprocal)
             for i in range(j + 1, top + 4):
                 row = i * (i + 1) // 2
-                rest = load(matrix, row + j) - _dot(matrix, row, matrix, own, j)
+                rest = load(matrix, row + j) - _dot(matrix, row, matrix, pivot_row, j)
                 store(matrix, row + j, rest * reciprocal)
 
 
@@ -96,24 +96,23 @@ def _backward(factor: Floats, vector: Floats, size: int) -> None:
 def solve(
     gram: Floats,
     cross: Floats,
-    scales: Floats,
     offsets: Floats,
     ridges: Floats,
-    with_inverse: bool,
     coefficients: Floats,
     diagonals: Floats,
     energies: Floats,
 ) -> None:
-    """Solve (s K s - o - o' + ridge I) c = cross for each group's K, scales s and offsets o.
+    """Solve (K - o - o' + ridge I) c = cross for each group's Gram matrix K and offsets o.
 
-    `with_inverse` also fills in the diagonal of the matrix's inverse R, and c R c.
+    It fills in c, the diagonal of the matrix's inverse R, and c R c.
     """
     groups, members = cross.shape
     size = (members + 3) // 4 * 4  # Extra members are zero vectors, which change nothing.
     matrix = np.empty((size * (size + 1) // 2, WIDTH), np.float32)
     work = np.empty((4 * size, WIDTH), np.float32)
-    side = np.zeros((3 * size + 1, WIDTH), np.float32)
-    vector, scale, offset, single = side, side[size:], side[2 * size :], side[3 * size :]
+    vector = np.zeros((size, WIDTH), np.float32)
+    offset = np.zeros((size, WIDTH), np.float32)
+    single = np.zeros((1, WIDTH), np.float32)  # Carries one number a group into or out of lanes.
     entries = gram.reshape(groups, members * members)
     for first in range(0, groups, WIDTH):
         lanes = min(WIDTH, groups - first)
@@ -123,7 +122,7 @@ def solve(
             single[0, lane] = ridges[group]
             for i in range(members):
                 vector[i, lane] = cross[group, i]
-                scale[i, lane], offset[i, lane] = scales[group, i], offsets[group, i]
+                offset[i, lane] = offsets[group, i]
                 start = np.uint64(i * members)
                 for j in range(np.uint64(i + 1)):
                     matrix[at + j, np.uint64(lane)] = source[start + j]
@@ -131,11 +130,10 @@ def solve(
         ridge = load(single, 0)
         for i in range(size):
             row = i * (i + 1) // 2
-            own_scale, own_offset = load(scale, i), load(offset, i)
+            row_offset = load(offset, i)
             for j in range(i + 1):
-                entry = load(matrix, row + j) * own_scale * load(scale, j)
-                entry = entry - own_offset - load(offset, j)
-                store(matrix, row + j, entry if i < members else every(0))
+                entry = load(matrix, row + j) - row_offset - load(offset, j)
+                store(matrix, row + j, entry if i < members else broadcast(0))
             store(matrix, row + i, load(matrix, row + i) + ridge)
         _factorise(matrix, size, ridge)
         _forward(matrix, vector, members)
@@ -143,14 +141,12 @@ def solve(
         for lane in range(lanes):
             for i in range(members):
                 coefficients[first + lane, i] = vector[i, lane]
-        if not with_inverse:
-            continue
         store(single, 0, _forward(matrix, vector, members))
         # Entry i of the inverse's diagonal is the squared length of column i of the factor's.
         for top in range(0, size, 4):
             for i in range(4):
                 for j in range(top, size):
-                    store(work, i * size + j, every(j == top + i))
+                    store(work, i * size + j, broadcast(j == top + i))
             _substitute_four(matrix, work, 0, size, 2 * size, 3 * size, top, size)
             for i in range(4):
                 column = i * size + top

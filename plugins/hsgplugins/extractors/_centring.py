@@ -20,28 +20,34 @@ def _mean(values: Floats) -> np.float32:
 
 @kernel
 def centre_groups(
-    gram: Floats, ridge: float, lifted: bool, offsets: Floats, scalars: Floats
+    gram: Floats,
+    ridge: float,
+    lifted: bool,
+    offsets: Floats,
+    noises: Floats,
+    ridges: Floats,
+    lifted_shares: Floats,
 ) -> None:
-    """Offsets o for which `K - o - o'` is centred; each group's noise, ridge and lifted share.
+    """Fill in the offsets o that centre `K - o - o'`, and the three arrays after them.
 
     Centring leaves K singular along (1, ..., 1), which no centred probe has any of. Lifting that
     eigenvalue to the mean changes no coefficient and keeps float32 accurate.
     """
     size = gram.shape[1]
     for group in range(len(gram)):
-        own, typical_norm = offsets[group], 0.0
+        offset, typical_norm = offsets[group], 0.0
         for i in range(size):
-            own[i] = _mean(gram[group, i])
+            offset[i] = _mean(gram[group, i])
             typical_norm += gram[group, i, i] / size
-        centre_norm = _mean(own)
+        centre_norm = _mean(offset)
         mean_eigenvalue = max(typical_norm - centre_norm, 0)
         lift = mean_eigenvalue if lifted else 0
         for i in range(size):
-            own[i] -= (centre_norm + lift / size) / 2
+            offset[i] -= (centre_norm + lift / size) / 2
         noise = _ROUNDING * size**0.5 * typical_norm + _TINY
         added = max(ridge * mean_eigenvalue, noise)
-        scalars[0, group], scalars[1, group] = noise, added
-        scalars[2, group] = lift / (lift + added) / size
+        noises[group], ridges[group] = noise, added
+        lifted_shares[group] = lift / (lift + added) / size
 
 
 @kernel
@@ -49,7 +55,7 @@ def centre_probes(cross: Floats, offsets: Floats, centred: Floats) -> None:
     for group in range(len(cross)):
         shift = _mean(offsets[group])
         for probe in range(cross.shape[1]):
-            own = cross[group, probe]
-            excess = _mean(own) - shift
-            for i in range(len(own)):
-                centred[group, probe, i] = own[i] - offsets[group, i] - excess
+            products = cross[group, probe]
+            excess = _mean(products) - shift
+            for i in range(len(products)):
+                centred[group, probe, i] = products[i] - offsets[group, i] - excess

@@ -29,13 +29,10 @@ class _Centred(NamedTuple):
         from hsgplugins.extractors._centring import centre_groups
 
         gram = np.ascontiguousarray(members.gram(), np.float32)
-        offsets, scalars = (
-            np.empty(gram.shape[:2], np.float32),
-            np.empty((3, len(gram)), np.float32),
-        )
-        centre_groups(gram, float(ridge), lifted, offsets, scalars)
-        scales = np.ones(offsets.shape, np.float32)
-        return cls(System(gram, scales, offsets, scalars[1]), scalars[0], scalars[2])
+        offsets = np.empty(gram.shape[:2], np.float32)
+        noise, ridges, lifted_share = np.empty((3, len(gram)), np.float32)
+        centre_groups(gram, float(ridge), lifted, offsets, noise, ridges, lifted_share)
+        return cls(System(gram, offsets, ridges), noise, lifted_share)
 
     def weights(self, inverse: Floats | None = None) -> Floats:
         """R with the centring of the probes' products, which is linear, folded in."""
@@ -119,12 +116,14 @@ class Eigenface:
     def _axes(self, members: Members) -> tuple[Floats, Floats, Floats]:
         """Offsets, weights from centred inner products to coordinates, and the members' own."""
         groups = _Centred.of(members, self.ridge, lifted=False)
-        gram, _, offsets, ridges = groups.system
+        gram, offsets, ridges = groups.system
         values, vectors = np.linalg.eigh(gram - offsets[:, :, None] - offsets[:, None])
         values, vectors = values[:, ::-1], vectors[:, :, ::-1]
         kept = np.zeros(values.shape, bool)
-        for own, rank in zip(kept, (values > groups.noise[:, None]).sum(axis=1), strict=True):
-            own[self._kept(rank)] = True
+        for group_kept, rank in zip(
+            kept, (values > groups.noise[:, None]).sum(axis=1), strict=True
+        ):
+            group_kept[self._kept(rank)] = True
         values = np.where(kept, values, 1)
         gains = kept / np.sqrt(values)
         if self.whiten:
@@ -142,7 +141,7 @@ class Eigenface:
             groups = _Centred.of(members, self.ridge, lifted=True)
             system = groups.system
             centred = _centred_cross(cross, system.offsets)
-            coefficients, diagonal, energy = system.solve(centred, with_inverse=True)
+            coefficients, diagonal, energy = system.solve(centred)
             known = groups.whitened(diagonal, groups.weights, lasting=False)
             # Exactly k K^-1 R k; this is off by (ridge / eigenvalue)^2, alike for every member.
             norms = np.vecdot(coefficients, coefficients) + system.ridges[:, None] * energy

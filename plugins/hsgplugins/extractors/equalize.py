@@ -24,19 +24,16 @@ class Equalize(ImageFilter):
     ] = 2.0
 
     def transform(self, batch: Floats) -> Floats:
-        if self.method == "global":
-            from hsgplugins.extractors._equalize import equalise
-
-            result = np.empty(batch.shape, np.float32)
-            images = np.ascontiguousarray(batch, np.float32).reshape(len(batch), -1)
-            equalise(images, result.reshape(images.shape))
-            return result
         import cv2
 
         levels = np.rint(np.clip(batch, 0, 1) * 255).astype(np.uint8)
-        # A CLAHE object holds buffers, so threads cannot share one.
-        equalize = cv2.createCLAHE(self.clip, self.tiles).apply
-        return np.stack([equalize(image) for image in levels]) / np.float32(255)
+        if self.method == "global":
+            equalized = [cv2.equalizeHist(image) for image in levels]
+        else:
+            # A CLAHE object holds buffers, so threads cannot share one.
+            clahe = cv2.createCLAHE(self.clip, self.tiles)
+            equalized = [clahe.apply(image) for image in levels]
+        return np.stack(equalized) / np.float32(255)
 
 
 @hookimpl

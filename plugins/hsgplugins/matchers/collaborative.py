@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import inverse_lengths
 from hsgcore.contracts import Floats
 from hsgcore.products import Products
-from hsgplugins._ridge import System, solved_once
 
 _LINEAR_BELOW = 1e-6
 
@@ -31,17 +31,15 @@ class Collaborative:
         scales = inverse_lengths(members.norms)
         cross = self._kernel(products.cross, inverse_lengths(products.probe_norms), scales)
 
-        def system() -> System:
-            ridges = np.full(len(scales), self.ridge, np.float32)
-            if self.gamma < _LINEAR_BELOW:  # The solver scales the members as it reads them.
-                return System(members.gram(), scales, np.zeros_like(scales), ridges)
-            gram = self._kernel(members.gram(), scales, scales)
-            return System(gram, np.ones_like(scales), np.zeros_like(scales), ridges)
+        def system() -> NDArray[np.float64]:
+            gram = self._kernel(members.gram(), scales, scales).astype(np.float64)
+            np.einsum("gii->gi", gram)[...] += self.ridge
+            return gram
 
-        if solved_once(members, cross):
-            return system().solve(cross)[0]
+        if not members.lasting:
+            return np.linalg.solve(system(), cross.mT).mT.astype(np.float32)
         key = "collaborative", self.ridge, self.gamma
-        return cross @ members.once(key, lambda: system().inverse())
+        return cross @ members.once(key, lambda: np.linalg.inv(system()).astype(np.float32))
 
     def _kernel(self, products: Floats, row_scales: Floats, column_scales: Floats) -> Floats:
         cosines = products * column_scales[:, None]

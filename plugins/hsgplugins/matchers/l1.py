@@ -17,11 +17,12 @@ class L1:
     pairwise: ClassVar[bool] = True
 
     def score(self, members: Floats, probes: Floats) -> Floats:
-        from hsgplugins.matchers._l1 import negated_distances
+        from scipy.spatial.distance import cdist
 
-        scores = np.empty((*probes.shape[:2], members.shape[1]), np.float32)
-        negated_distances(np.ascontiguousarray(members), np.array(probes, order="C"), scores)
-        return scores
+        groups = zip(probes, members, strict=True)
+        return np.array(
+            [-cdist(facing, group, "cityblock") for facing, group in groups], np.float32
+        )
 
 
 @hookimpl
