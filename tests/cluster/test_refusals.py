@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from hsgcore import Engine
-from hsgcore.backends.dask import connect, dispatch
+from hsgcore.backends.dask import connect, workers
 from hsgcore.errors import ClusterError, PluginError, RecipeError
 from tests.cluster.processes import install_plugin
 
@@ -57,7 +57,7 @@ def test_without_dask_the_extra_is_named():
 
 
 def test_no_workers(connection, monkeypatch):
-    monkeypatch.setattr(dispatch, "JOIN_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "JOIN_SECONDS", 0.3)
     with pytest.raises(ClusterError, match="has no workers"):
         Engine(client=connection)
 

@@ -2,7 +2,8 @@
 
 backend:   the `Backend`
 calls:     what workers are asked to do, described so that it can be done again
-dispatch:  placing calls on workers, and repeating those that are lost
+dispatch:  submitting calls, and repeating those that are lost
+workers:   which workers may be given work
 admission: checking that a worker has the same plugins
 reading:   extraction
 features:  features that stay where they are

@@ -53,25 +53,26 @@ class Supply:
 
 
 class Shared:
-    """Input of many calls, which each worker is sent once."""
+    """Input of many calls, which is sent once and which Dask copies where it is needed."""
 
     def __init__(self, value: Any) -> None:
         self.parcel = Parcel.of(value)
-        self.copies: dict[str, Any] = {}
-        """A Dask future for each worker that has one."""
+        self.future: Any = None
 
 
 class Call:
     """`function(*inputs, **settings)` on a worker.
 
-    Each input is a `Supply`, a `Shared`, another `Call` or a list of them. A call whose first
-    input is a call runs where that one's result is. Settings are small, plain values.
+    Each input is a `Supply`, a `Shared`, another `Call` or a list of them. Settings are small,
+    plain values.
     """
 
     def __init__(self, function: Callable[..., Any], /, *inputs: Any, **settings: Any) -> None:
         self.function, self.inputs, self.settings = function, inputs, settings
         self.kept = False
-        self.placement: Any = None
+        self.future: Any = None
+        self.workers: set[str] = set()
+        """Those that were admitted when it was submitted, and so may run it."""
 
     def keep(self) -> "Call":
         """Leave the result on its worker for later calls."""
@@ -80,7 +81,18 @@ class Call:
 
     def forget(self) -> None:
         """Free the result. A later call that needs it has it computed again."""
-        self.kept, self.placement = False, None
+        self.kept = False
+        self.release()
+
+    def finish(self) -> None:
+        if not self.kept:
+            self.release()
+
+    def release(self) -> None:
+        """At once, since a traceback may keep the future alive, and with it faces on a worker."""
+        future, self.future = self.future, None
+        if future is not None:
+            future.release()
 
 
 def run(task: Parcel, *inputs: Any) -> Any:
