@@ -1,12 +1,17 @@
 import bz2
 import hashlib
+import io
+import json
+import sys
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from typer.testing import CliRunner
 
 from hsgcore import models
+from hsgcore.cli import models as command
 from hsgcore.errors import InputError
 
 CONTENTS = {"yunet": b"plain" * 50_000, "resnet": b"packed" * 50_000}
@@ -126,3 +131,31 @@ def test_bad_requests_are_refused(server, folder):
     with pytest.raises(InputError, match=r"cannot write to .*HSG_MODELS"):
         models.fetch()
     assert server.requests == []
+
+
+def test_the_command_lists_and_fetches():
+    def present():
+        listing = json.loads(CliRunner().invoke(command.app, ["--json"]).stdout)
+        return {model["name"]: model["present"] for model in listing}
+
+    assert present() == {"yunet": False, "resnet": False}
+    assert CliRunner().invoke(command.app, ["fetch", "resnet"]).exit_code == 0
+    assert present() == {"yunet": False, "resnet": True}
+    assert "Apache-2.0" in CliRunner().invoke(command.app, []).stdout
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "typed", "fetches"),
+    [(True, "y\n", True), (True, "\ny\n", False), (True, "", False), (False, "y\n", False)],
+)
+def test_only_a_terminal_is_asked_and_only_once(server, monkeypatch, is_terminal, typed, fetches):
+    class Stream(io.StringIO):
+        def isatty(self):
+            return is_terminal
+
+    monkeypatch.setattr(command, "_has_asked", False)
+    monkeypatch.setattr("sys.stdin", Stream(typed))
+    monkeypatch.setattr("sys.stderr", Stream())
+    assert [command.offer_to_fetch(), command.offer_to_fetch()] == [fetches, False]
+    assert sys.stderr.getvalue().count("[y/N]") == is_terminal
+    assert len(server.requests) == (2 if fetches else 0)

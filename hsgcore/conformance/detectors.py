@@ -55,6 +55,18 @@ def _faces(plugin: Any, image: Pixels, boxes: list[Box]) -> list[Any]:
             raise Breach(f"detect gave {box!r}, which is no Box with an area")
         if not all(isinstance(side, int | np.integer) for side in box):
             raise Breach(f"detect gave {box!r}, which is not in whole pixels")
+        if (landmarks := getattr(box, "landmarks", None)) is not None:
+            _require_landmarks("detect", landmarks)
+        if not 0 <= (getattr(box, "confidence", None) or 0) <= 1:
+            raise Breach(f"detect gave {box!r} a confidence that is not from 0 to 1")
     height, width = image.shape[:2]
     past_the_edge = Box(-(width // 4), height // 4, width, height)
+    if hasattr(plugin, "locate_landmarks"):
+        for region in past_the_edge, None:
+            _require_landmarks("locate_landmarks", plugin.locate_landmarks(image, region))
     return [np.array(boxes), *(plugin.crop(image, box) for box in [*boxes, past_the_edge, None])]
+
+
+def _require_landmarks(method: str, landmarks: Any) -> None:
+    if np.shape(landmarks) != (5, 2) or not np.isfinite(landmarks).all():
+        raise Breach(f"{method} gave landmarks that are not a (5, 2) array of finite numbers")

@@ -1,9 +1,9 @@
 """Finding the faces of one source's images, and cutting them out for each branch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -56,14 +56,13 @@ class FaceFinder:
 
     def choosing(self, face: FaceChoice) -> "FaceFinder":
         """A finder whose `find` gives only this face of each image."""
-        numbers = np.asarray(face)
-        is_whole = numbers.dtype.kind in "iu"
-        if is_whole and numbers.shape == () and numbers >= 1:
-            return replace(self, chosen=int(numbers))
-        if is_whole and numbers.shape == (4,) and min(numbers[2:]) >= 1:
+        if _is_whole(face) and face >= 1:
+            return replace(self, chosen=int(face))
+        sides = list(face) if isinstance(face, Iterable) else []
+        if len(sides) == 4 and all(map(_is_whole, sides)) and min(sides[2:]) >= 1:
             if self.framing is None:
                 raise RecipeError("choosing a face by its box needs a recipe with a detector")
-            return replace(self, chosen=Box(*numbers.tolist()))
+            return replace(self, chosen=Box(*map(int, sides)))
         raise InputError(
             f"{argument('face')} takes a face's number, from 1, or its box in whole pixels"
         )
@@ -136,6 +135,10 @@ def sampled_images(source: Source) -> Iterator[Pixels]:
                 continue
             yield image
             break
+
+
+def _is_whole(number: object) -> TypeGuard[int]:
+    return isinstance(number, int | np.integer) and not isinstance(number, bool)
 
 
 def _is_centred(face: Box, within: Box) -> bool:

@@ -168,7 +168,8 @@ class _Builder:
         steps = np.abs(layer.filters).max(axis=(1, 2, 3)) / largest
         # A filter that is almost zero must still leave its bias within 32 bits.
         steps = np.maximum(steps, np.abs(layer.biases) / input_step / 2**30 + 1e-20)
-        filters = np.rint(layer.filters / steps[:, None, None, None]).astype(np.int8)
+        levels = layer.filters / steps[:, None, None, None]
+        filters = np.rint(levels, out=levels).astype(np.int8)
         biases = np.rint(layer.biases / (steps * input_step)).astype(np.int32)
         zeros = np.zeros(len(steps), np.int8)
         return (

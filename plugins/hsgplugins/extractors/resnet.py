@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
+from hsgcore._util.threads import parallel_map
 from hsgcore.arrays import resized
-from hsgcore.contracts import Floats, Form
+from hsgcore.contracts import Floats, Form, Pixels
 from hsgcore.models import MODELS
 from hsgplugins.extractors._resnet import CHIP_SIDE, ResNet
 
@@ -47,16 +48,22 @@ class ResNetEmbedding:
 
     def transform(self, batch: Floats) -> Floats:
         network = _MODEL.load(ResNet, self.precision == "int8")
-        return np.stack([network(self._views(image)).mean(axis=0) for image in batch])
 
-    def _views(self, image: Floats) -> Floats:
+        def embed(image: Floats) -> Floats:
+            return network(self._views(image)).mean(axis=0)
+
+        # The faces of a lone group photo would otherwise leave the other cores idle.
+        return np.stack(list(parallel_map(embed, list(batch))))
+
+    def _views(self, image: Floats) -> Pixels:
+        """In whole levels, so that every machine gives the network the same pixels."""
         import cv2
 
-        face = 255 * resized([image], self.input_size)[0]
+        face = np.rint(255 * resized([image], self.input_size)[0]).clip(0, 255).astype(np.uint8)
         if face.ndim == 2:
             face = np.dstack([face] * 3)
         close = face[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-        wide = cv2.resize(face, (CHIP_SIDE, CHIP_SIDE), interpolation=cv2.INTER_LINEAR)
+        wide = cv2.resize(face, (CHIP_SIDE, CHIP_SIDE), interpolation=cv2.INTER_LINEAR_EXACT)
         return np.stack([close, cv2.flip(wide, 1), wide, cv2.flip(close, 1)][: self.views])
 
 
