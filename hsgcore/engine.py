@@ -9,6 +9,7 @@ import numpy as np
 from hsgcore._util.threads import Progress, no_progress
 from hsgcore.backends import backend_for
 from hsgcore.contracts import Features, Ints, State
+from hsgcore.contracts.selector import Codes
 from hsgcore.errors import HsgError, InputError
 from hsgcore.features.faces import FaceFinder
 from hsgcore.features.pipeline import Pipeline
@@ -18,8 +19,10 @@ from hsgcore.recipe import Recipe, RecipeLike
 from hsgcore.recipe.compose import compose
 from hsgcore.registry import Registry, default_registry
 from hsgcore.search.index import Index
-from hsgcore.search.labels import numbered
+from hsgcore.search.labels import Numbered, numbered
 from hsgcore.search.results import Results
+from hsgcore.search.selected import SelectedHierarchy
+from hsgcore.search.selection import Selection, may_select
 from hsgcore.sources import array_source, as_batch
 
 if TYPE_CHECKING:
@@ -64,7 +67,7 @@ class Engine:
     @property
     def identities(self) -> list[Any]:
         """Each enrolled identity once, in order of appearance."""
-        return self.index.identities
+        return list(self.index.identities)
 
     @property
     def levels(self) -> list[int]:
@@ -119,20 +122,66 @@ class Engine:
     ) -> Index:
         """An index of what `pipeline` has extracted. The engine is left as it is.
 
-        An earlier `index.projection.state()` spares fitting, and an `order` spares grouping: it is
-        cut into equal groups as it stands.
+        `identities` has an entry for each image, or is `Numbered`. An earlier `index.state()`
+        spares fitting, and an `order` spares grouping: it is cut into equal groups as it stands.
         """
-        progress = progress or self.progress
-        labels, names = numbered(_as_list(identities))
-        if state is not None or not learns(pipeline):
-            projection = Projection.restore(pipeline, state or {})
+        progress, backend = progress or self.progress, self.backend
+        labels, names = _numbered(identities)
+        fitted_rows = np.empty(0, np.int64)
+        if state is None:
+            projection, selection, fitted_rows = self._fitted(pipeline, features, labels, progress)
         else:
-            progress("Fitting extractors", 0, 1)
-            rows = fitting_rows(labels, pipeline.recipe.seed)
-            projection = self.backend.fit(pipeline, features, labels, rows)
-            progress("Fitting extractors", 1, 1)
-        hierarchy = self.backend.build(projection, features, labels, order, progress)
+            projection = Projection.restore(pipeline, state)
+            selection = Selection.restore(pipeline, state)
+        if selection is None:
+            hierarchy = backend.build(projection, features, labels, order, progress)
+        else:
+            holder = backend.hold(projection, selection, features, progress)
+            hierarchy = SelectedHierarchy(projection, selection, holder, labels)
+        return Index(projection, hierarchy, labels, names, fitted_rows)
+
+    def open_index(
+        self,
+        pipeline: Pipeline,
+        read: Callable[[Ints], Features],
+        identities: Any,
+        *,
+        state: State | None = None,
+        order: Ints | None = None,
+        codes: Codes | None = None,
+    ) -> Index:
+        """`build_index` for stored features, of which `read(rows)` gives any rows.
+
+        With an earlier index's `state` and `codes`, only the candidates of a search are read.
+        """
+        labels, names = identities = _numbered(identities)
+        if state is None or codes is None or not (selection := Selection.restore(pipeline, state)):
+            features = self.backend.stored(read, len(labels), len(pipeline.chains))
+            return self.build_index(pipeline, features, identities, state=state, order=order)
+        if len(codes) != len(labels):
+            raise InputError(f"there are {len(labels)} images, but {len(codes)} codes")
+        projection = Projection.restore(pipeline, state)
+        holder = self.backend.hold_stored(projection, selection, read, codes, self.progress)
+        hierarchy = SelectedHierarchy(projection, selection, holder, labels)
         return Index(projection, hierarchy, labels, names)
+
+    def _fitted(
+        self, pipeline: Pipeline, features: Features, labels: Ints, progress: Progress
+    ) -> tuple[Projection, Selection | None, Ints]:
+        """All that is learnt from a gallery, and the rows that it is learnt from."""
+        images = len(labels)
+        if not learns(pipeline) and not may_select(pipeline, images):
+            return Projection.restore(pipeline, {}), None, np.empty(0, np.int64)
+        progress("Fitting extractors", 0, 1)
+        rows = fitting_rows(labels, pipeline.recipe.seed)
+        projection = self.backend.fit(pipeline, features, labels, rows)
+        selection = None
+        if may_select(pipeline, images):
+            selection = self.backend.fit_selection(projection, features, labels, rows)
+            if selection.candidates(images) == images:
+                selection = None
+        progress("Fitting extractors", 1, 1)
+        return projection, selection, np.arange(images)[rows]
 
     def _extractor(
         self, reader: Reader, batch: Any, progress: Progress
@@ -142,6 +191,12 @@ class Engine:
 
 def _holds_vectors(batch: Any) -> bool:
     return isinstance(batch, np.ndarray) and batch.ndim == 2
+
+
+def _numbered(identities: Any) -> Numbered:
+    if isinstance(identities, Numbered):
+        return identities
+    return Numbered(*numbered(_as_list(identities)))
 
 
 def _as_list(identities: Any) -> list[Any]:

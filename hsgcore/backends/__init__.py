@@ -6,12 +6,15 @@ from typing import Any, Protocol
 from hsgcore._util.threads import Progress
 from hsgcore.backends.local import LocalBackend
 from hsgcore.contracts import Features, Ints
+from hsgcore.contracts.selector import Codes
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.projection import Projection
 from hsgcore.features.reading import Extracted, Reader
 from hsgcore.recipe import Recipe
 from hsgcore.registry import Registry
 from hsgcore.search.index import Searchable
+from hsgcore.search.selected import Holder
+from hsgcore.search.selection import Selection
 from hsgcore.sources import Source
 
 
@@ -46,6 +49,26 @@ class Backend(Protocol):
         progress: Progress,
     ) -> Searchable:
         """Group the gallery, unless an `order` is given, and fit level 1."""
+
+    def fit_selection(
+        self, projection: Projection, features: Features, labels: Ints, rows: Ints | slice
+    ) -> Selection:
+        """Fit the recipe's selector to these rows."""
+
+    def hold(
+        self, projection: Projection, selection: Selection, features: Features, progress: Progress
+    ) -> Holder:
+        """Project and encode a gallery that has a selector."""
+
+    def hold_stored(
+        self,
+        projection: Projection,
+        selection: Selection,
+        read: Callable[[Ints], Features],
+        codes: Codes,
+        progress: Progress,
+    ) -> Holder:
+        """`hold` for a gallery whose codes are known, and whose features `read(rows)` gives."""
 
 
 def backend_for(client: Any, recipe: Recipe, registry: Registry) -> Backend:

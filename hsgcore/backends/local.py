@@ -7,11 +7,15 @@ import numpy as np
 
 from hsgcore._util.threads import Progress
 from hsgcore.contracts import Features, Ints
+from hsgcore.contracts.selector import Codes
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.projection import Projection
 from hsgcore.features.reading import Extracted, Reader
 from hsgcore.search.build import build_hierarchy
+from hsgcore.search.holder import HeldInFile, HeldInMemory
 from hsgcore.search.index import Searchable
+from hsgcore.search.selected import Holder
+from hsgcore.search.selection import Selection
 from hsgcore.sources import Source, array_source
 
 
@@ -47,3 +51,27 @@ class LocalBackend:
         progress: Progress,
     ) -> Searchable:
         return build_hierarchy(projection, features, labels, order, progress)
+
+    def fit_selection(
+        self, projection: Projection, features: Features, labels: Ints, rows: Ints | slice
+    ) -> Selection:
+        return Selection.fit(projection, tuple(array[rows] for array in features), labels[rows])
+
+    def hold(
+        self, projection: Projection, selection: Selection, features: Features, progress: Progress
+    ) -> Holder:
+        progress("Indexing", 0, 1)
+        parts = projection.project_all(features)
+        holder = HeldInMemory(selection, selection.encode(parts), parts)
+        progress("Indexing", 1, 1)
+        return holder
+
+    def hold_stored(
+        self,
+        projection: Projection,
+        selection: Selection,
+        read: Callable[[Ints], Features],
+        codes: Codes,
+        progress: Progress,
+    ) -> Holder:
+        return HeldInFile(selection, codes, projection, read)

@@ -17,7 +17,7 @@ from hsgcore.registry.hookspecs import Kind
 _CONTRACTS: dict[Kind, tuple[Any, str]] = {
     "detector": (contracts.Detector, "detect and crop"),
     "extractor": (contracts.Extractor, "takes, gives, stateless and transform"),
-    "selector": (Selector, "the members of hsgcore.contracts.selector.Selector"),
+    "selector": (Selector, "min_images, fit, state, restore, candidates, encode and lookup"),
     "grouper": (contracts.Grouper, "partition"),
     "matcher": (contracts.Matcher, "score or score_products"),
     "decision": (contracts.Decision, "decide"),

@@ -1,6 +1,6 @@
 """One batch of probes on its way up: regroup, recognize inside each group, keep the best."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,11 +50,16 @@ class Candidates:
 
     def narrow(self, columns: Ints) -> None:
         """Keep these (p, k) columns, or (1, k) for every probe, in that order."""
-        probes, width = next(iter(self.scores.values())).shape
+        probes, width = next(iter(self.scores.values()), self.rows).shape
         flat = columns + np.arange(0, probes * width, width)[:, None]
         self.rows = self.rows.take(flat if len(self.rows) == probes else columns)
         self.scores = {part: scores.take(flat) for part, scores in self.scores.items()}
         self.cross = {part: cross.take(flat) for part, cross in self.cross.items()}
+
+    def renumbered(self, rows: Ints) -> "Candidates":
+        """With `rows[r]` in the place of each row r that is or was in the running."""
+        history = [scored._replace(rows=rows[scored.rows]) for scored in self.history]
+        return replace(self, rows=rows[self.rows], history=history)
 
     def of_probes(self, some: slice) -> "Candidates":
         """Condensed candidates, for some of their probes."""
@@ -124,7 +129,7 @@ def climb(
     level_plans: list[LevelPlan],
     level_plugins: list[LevelPlugins],
 ) -> None:
-    """Take candidates through levels after the first. `level_plugins` holds every level's."""
+    """Take each probe's own candidates through levels. `level_plugins` holds every level's."""
     for level_plan in level_plans:
         plugins = level_plugins[level_plan.level - 1]
         if len(level_plan.sizes) > 1:
@@ -137,6 +142,22 @@ def climb(
                 )
                 candidates.record(part, scores, cross)
         _keep_the_best(candidates, level_plan, plugins)
+
+
+def climb_among(
+    parts: list[Floats],
+    labels: Ints,
+    candidates: Candidates,
+    probes: list[Floats],
+    level_plans: list[LevelPlan],
+    level_plugins: list[LevelPlugins],
+) -> Candidates:
+    """`climb` among a few gathered images, whose places are the rows. `candidates` is kept."""
+    climbing = replace(
+        candidates, scores={**candidates.scores}, cross={**candidates.cross}, history=[]
+    )
+    climb(climbing, list(map(Probes, probes)), Pool(parts, labels), level_plans, level_plugins)
+    return climbing
 
 
 def _regroup(

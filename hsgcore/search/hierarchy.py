@@ -46,8 +46,16 @@ class MergeStage:
         widest = self.plan.spans[0].stop
         return max(_MIN_BATCH, min(_MAX_BATCH, _SCORES_AT_ONCE // widest))
 
-    def answer(self, candidates: Candidates, top: int) -> Answers:
-        """Rank identities from candidates that have climbed every level."""
+    def answer(
+        self,
+        candidates: Candidates,
+        top: int,
+        complete: Callable[[RankingBuilder], None] | None = None,
+    ) -> Answers:
+        """Rank identities from candidates that have climbed every level.
+
+        `complete` fills the places that are left where the candidates hold too few identities.
+        """
         *earlier, last = candidates.history
         labels = self.labels[last.rows]
         if len(labels) < len(last.scores):
@@ -68,6 +76,8 @@ class MergeStage:
         ranking.extend_from(earlier)
         if candidates.runners_up:
             ranking.extend_from_blocks(candidates.runners_up)
+        if complete:
+            complete(ranking)
         dropped = np.arange(top) >= finalists
         lowest = ranking.values[everyone[:, None], finalists - 1]
         return Answers(

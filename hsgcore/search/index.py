@@ -1,18 +1,21 @@
 """A gallery that is ready to be searched."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
 from hsgcore._util.threads import Progress, no_progress
-from hsgcore.contracts import Features, Floats, Ints
+from hsgcore.contracts import Features, Floats, Ints, State
+from hsgcore.contracts.selector import Codes
 from hsgcore.errors import InputError
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.projection import Projection
 from hsgcore.search.hierarchy import MergeStage
+from hsgcore.search.labels import Numbered
 from hsgcore.search.results import Answers, Results
+from hsgcore.search.selected import SelectedHierarchy
 
 
 class Searchable(Protocol):
@@ -35,8 +38,10 @@ class Index:
     hierarchy: Searchable
     labels: Ints
     """The label of each of the gallery's images."""
-    identities: list[Any]
+    identities: Sequence[Any]
     """The identity of each label."""
+    fitted_rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The images that `state` was learnt from, unless it was restored."""
 
     @property
     def pipeline(self) -> Pipeline:
@@ -51,6 +56,30 @@ class Index:
     def order(self) -> Ints:
         """The gallery's indices, with each level-1 group's together."""
         return self.hierarchy.merge.order
+
+    @property
+    def selects(self) -> bool:
+        """Whether a selector picks each probe's candidates."""
+        return isinstance(self.hierarchy, SelectedHierarchy)
+
+    @property
+    def codes(self) -> Codes | None:
+        """The selector's code of each image, if it `selects`."""
+        return self.hierarchy.codes if isinstance(self.hierarchy, SelectedHierarchy) else None
+
+    def state(self) -> State:
+        """Every fitted array: the projection's, and the selector's."""
+        state = dict(self.projection.state())
+        if isinstance(self.hierarchy, SelectedHierarchy):
+            state |= self.hierarchy.selection.state()
+        return state
+
+    def subset(self, kept: Ints) -> "Index":
+        """For an index that `selects`: one of these images alone, with nothing fitted anew."""
+        if not isinstance(self.hierarchy, SelectedHierarchy):
+            raise TypeError("only an index that selects has subsets")
+        labels, names = Numbered(self.labels, self.identities).subset(kept)
+        return Index(self.projection, self.hierarchy.subset(kept, labels), labels, names)
 
     def search(
         self,

@@ -31,7 +31,7 @@ def extend_ranking(
     probes: Ints,
     level: int,
     labels: Ints,
-    identities: int,
+    places: Ints,
     ranked_rows: Ints,
     ranked_values: Floats,
     ranked_levels: Ints,
@@ -39,9 +39,10 @@ def extend_ranking(
 ) -> None:
     """Append to each probe's ranking the identities that it lacks, by their highest value.
 
-    `rows` has a row for each of `probes`, or one for all; -1 in it is an empty place.
+    `rows` has a row for each of `probes`, or one for all; -1 in it is an empty place. `places`
+    is scratch space with a zero for each identity, and is left so. Meanwhile it holds -1 for an
+    identity that is ranked already, and for one that has been seen its place plus 1.
     """
-    places = np.zeros(identities, np.int64)  # 0 unseen, -1 ranked already, else the place plus 1
     highest = np.empty(values.shape[1], np.float32)
     highest_rows = np.empty(values.shape[1], np.int64)
     highest_scores = np.empty(values.shape[1], np.float32)

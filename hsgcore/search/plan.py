@@ -68,12 +68,18 @@ class Plan(NamedTuple):
         return below + [len(level_plan.sizes) for level_plan in self.merge]
 
 
-def make_plan(recipe: Recipe, images: int) -> Plan:
+def plan_for_candidates(recipe: Recipe, candidates: int) -> Plan:
+    """Each probe has its own candidates, so there are no blocks and every level is the merge's."""
+    plan = make_plan(recipe, candidates, in_blocks=False)
+    return Plan([], [], plan.blocks[0] + plan.merge)
+
+
+def make_plan(recipe: Recipe, images: int, in_blocks: bool = True) -> Plan:
     blocks: list[list[LevelPlan]] = []
     merge: list[LevelPlan] = []
     lists = [images]
     for level in count(1):
-        level_plans = _level_plans(recipe, level, lists)
+        level_plans = _level_plans(recipe, level, lists, in_blocks)
         if level == 1:
             blocks = [[level_plan] for level_plan in level_plans]
         elif merge or len(level_plans) < len(blocks) or level_plans[0].last:
@@ -104,7 +110,7 @@ def _is_last(recipe: Recipe, level: int, total: int) -> bool:
     return _nearest_count(total, recipe.settings(level, last=True).group_size) == 1
 
 
-def _level_plans(recipe: Recipe, level: int, lists: list[int]) -> list[LevelPlan]:
+def _level_plans(recipe: Recipe, level: int, lists: list[int], in_blocks: bool) -> list[LevelPlan]:
     """One plan for each list of candidates, or one for all of them once they are few."""
     total = sum(lists)
     as_one_group = [LevelPlan(level, True, np.array([total]), np.array([total]))]
@@ -112,7 +118,7 @@ def _level_plans(recipe: Recipe, level: int, lists: list[int]) -> list[LevelPlan
         return as_one_group
     settings = recipe.settings(level)
     groups = min(total, settings.groups or _nearest_count(total, settings.group_size))
-    if level == 1:
+    if level == 1 and in_blocks:
         wanted = _nearest_count(groups, GROUPS_PER_BLOCK), _nearest_count(total, IMAGES_PER_BLOCK)
         counts = even_split(groups, min(groups, max(wanted)))
         sizes = np.split(even_split(total, groups), np.cumsum(counts)[:-1])

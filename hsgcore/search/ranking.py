@@ -1,6 +1,7 @@
 """From the levels' scores to a ranking of identities."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,17 @@ def standing(scores: Floats, level_plan: LevelPlan) -> Floats:
     return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
 
+_spare_zeros: list[Ints] = []
+
+
+def _zeros(least: int) -> Ints:
+    """Clearing an entry for each identity would cost more than a search of a large gallery."""
+    with suppress(IndexError):
+        if len(spare := _spare_zeros.pop()) >= least:
+            return spare
+    return np.zeros(least, np.int64)
+
+
 class RankingBuilder:
     """Each probe's best identities so far: the row of its best image, its value and its level."""
 
@@ -74,6 +86,7 @@ class RankingBuilder:
         if len(rows) > len(probes):
             rows = rows[probes]
         values = np.ascontiguousarray(values, np.float32)
+        places = _zeros(self._identities)
         kernels.extend_ranking(
             values,
             values if image_scores is None else np.ascontiguousarray(image_scores),
@@ -81,12 +94,13 @@ class RankingBuilder:
             probes,
             level,
             self._labels,
-            self._identities,
+            places,
             self.rows,
             self.values,
             self.levels,
             self.filled,
         )
+        _spare_zeros.append(places)
 
     def extend_from(self, history: Iterable[LevelScores]) -> None:
         """Append those who dropped out: later levels first, and by standing within a level."""

@@ -32,7 +32,7 @@ class Result(NamedTuple):
     images: list[int]
     """The gallery index of the identity's best image."""
     reached: list[int]
-    """The level that the identity reached."""
+    """The level that the identity reached; 0 if a selector picked none of its images."""
     path: list[Step] | None = None
     """With `trace=True`."""
 

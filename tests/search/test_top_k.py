@@ -38,10 +38,11 @@ def test_ranking_lists_each_identity_by_its_best_image(form):
     labels, values = np.arange(900) % 70, random.normal(size=(3, 900)).astype(np.float32)
     rows, levels = np.full((3, 12), -1), np.zeros((3, 12), np.int64)
     ranked, filled = np.zeros((3, 12), np.float32), np.zeros(3, np.int64)
-    everyone, probes = np.arange(900)[None], np.arange(3)
+    everyone, probes, places = np.arange(900)[None], np.arange(3), np.zeros(70, np.int64)
     form(extend_ranking)(
-        values, values, everyone, probes, 1, labels, 70, rows, ranked, levels, filled
+        values, values, everyone, probes, 1, labels, places, rows, ranked, levels, filled
     )
+    assert not places.any()
     for probe in probes:
         assert (
             labels[rows[probe]].tolist()

@@ -9,6 +9,7 @@ reading:   extraction
 features:  features that stay where they are
 hierarchy: the client's side of a gallery whose blocks are on the workers
 shard:     a worker's side of it
+holder:    both sides of a gallery with a selector
 """
 
 from hsgcore.errors import ClusterError

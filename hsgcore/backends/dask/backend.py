@@ -21,9 +21,11 @@ from hsgcore.backends.dask.features import (
     pieces_of,
 )
 from hsgcore.backends.dask.hierarchy import ShardedHierarchy
+from hsgcore.backends.dask.holder import HeldOnWorkers
 from hsgcore.backends.dask.reading import read_lots
 from hsgcore.backends.local import LocalBackend
 from hsgcore.contracts import Features, Ints
+from hsgcore.contracts.selector import Codes
 from hsgcore.errors import ClusterError
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.projection import Projection
@@ -31,6 +33,8 @@ from hsgcore.features.reading import Extracted, Reader
 from hsgcore.recipe import Recipe
 from hsgcore.registry import Registry, default_registry
 from hsgcore.search.index import Searchable
+from hsgcore.search.selected import Holder
+from hsgcore.search.selection import Selection
 from hsgcore.sources import Source, array_source
 
 _FACES_IN_A_PIECE = 4096
@@ -106,6 +110,29 @@ class DaskBackend:
     ) -> Searchable:
         return ShardedHierarchy(self._cluster, projection, features, labels, order, progress)
 
+    def fit_selection(
+        self, projection: Projection, features: Features, labels: Ints, rows: Ints | slice
+    ) -> Selection:
+        pieces = pieces_of(self._cluster, features, np.arange(len(labels))[rows])
+        fitting = Call(_fitted_selection, pieces, Shared(projection), labels=labels[rows])
+        return self._cluster.result(fitting).value
+
+    def hold(
+        self, projection: Projection, selection: Selection, features: Features, progress: Progress
+    ) -> Holder:
+        return HeldOnWorkers(self._cluster, projection, selection, features, progress)
+
+    def hold_stored(
+        self,
+        projection: Projection,
+        selection: Selection,
+        read: Callable[[Ints], Features],
+        codes: Codes,
+        progress: Progress,
+    ) -> Holder:
+        features = self.stored(read, len(codes), len(projection.pipeline.chains))
+        return self.hold(projection, selection, features, progress)
+
     def _lots(
         self, reader: Reader, source: Source, progress: Progress
     ) -> Iterator[tuple[Call, Extracted]]:
@@ -125,3 +152,7 @@ class DaskBackend:
 def _fitted(pieces: list[Piece], pipeline: Pipeline, labels: Ints) -> Parcel:
     projection = Projection.fit(pipeline, assembled(pieces), labels)
     return Parcel.of((projection.stages, projection.matchers))
+
+
+def _fitted_selection(pieces: list[Piece], projection: Projection, labels: Ints) -> Parcel:
+    return Parcel.of(Selection.fit(projection, assembled(pieces), labels))

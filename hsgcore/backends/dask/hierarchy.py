@@ -41,11 +41,8 @@ class ShardedHierarchy:
     ) -> None:
         plan = make_plan(projection.pipeline.recipe, len(labels))
         level_plugins = make_level_plugins(projection, len(plan.levels))
-        self._cluster, self._level_plugins, fitted = (
-            cluster,
-            Shared(level_plugins),
-            Shared(projection),
-        )
+        self._cluster, self._level_plugins = cluster, Shared(level_plugins)
+        fitted = Shared(projection)
         rows = np.arange(len(labels)) if order is None else order
         shares = _shares(plan, cluster.threads)
         rows_of = np.split(rows, [share.start for share in shares[1:]])
@@ -85,14 +82,11 @@ class ShardedHierarchy:
     def search_all(
         self, probes: Callable[[slice], list[Floats]], total: int, top: int, trace: bool
     ) -> Iterator[Answers]:
-        slices, shards = (
-            batches(total, self.merge.batch_size, self.merge.batch_size),
-            self._shards,
-        )
+        slices = batches(total, self.merge.batch_size, self.merge.batch_size)
         if self._whole:
             supplies = (Supply(partial(probes, some)) for some in slices)
             yield from self._cluster.results(
-                Call(Shard.searched, shards[0], self._whole, supply, top=top, trace=trace)
+                Call(Shard.searched, self._shards[0], self._whole, supply, top=top, trace=trace)
                 for supply in supplies
             )
         else:
@@ -114,16 +108,20 @@ class ShardedHierarchy:
         share = int(self.feature_bytes * _MERGE_SHARE)
         room = min(max(share, _LEAST_MERGE_BYTES), _MOST_MERGE_BYTES)
         slices = list(_sharing_rows(survivors.rows, room // self._row_bytes))
-        meetings = (self._meeting(survivors, probes, some) for some in slices)
-        for some, last in zip(slices, self._cluster.results(meetings), strict=True):
+        rows_of = [np.unique(survivors.rows[some]) for some in slices]
+        meetings = map(partial(self._meeting, survivors, probes), slices, rows_of)
+        for some, rows, climbed in zip(
+            slices, rows_of, self._cluster.results(meetings), strict=True
+        ):
+            last = climbed.renumbered(rows)
             answers = merge.answer(last, top)
             if trace:
                 answers.paths = merge.paths(_traced_of(traced, some), last)
             yield answers
 
-    def _meeting(self, survivors: Candidates, probes: Shared, some: slice) -> Call:
+    def _meeting(self, survivors: Candidates, probes: Shared, some: slice, rows: Ints) -> Call:
         candidates = survivors.of_probes(some)
-        rows = np.unique(candidates.rows)
+        candidates.rows = np.searchsorted(rows, candidates.rows)
         return Call(
             finalists,
             self._holders.pieces(rows),

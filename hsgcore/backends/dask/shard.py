@@ -1,6 +1,5 @@
 """A worker's share of a hierarchy: neighbouring blocks, and what is asked of them."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from hsgcore.backends.dask.features import Piece, assembled
 from hsgcore.contracts import Floats, Ints
 from hsgcore.features.projection import Projection
 from hsgcore.search.build import group_in_place
-from hsgcore.search.climb import Block, Candidates, LevelPlugins, climb
+from hsgcore.search.climb import Block, Candidates, LevelPlugins, climb_among
 from hsgcore.search.hierarchy import BlockTrace, Hierarchy, MergeStage, survivors_of
 from hsgcore.search.plan import LevelPlan
 from hsgcore.search.pool import Pool
@@ -99,12 +98,6 @@ def finalists(
     labels: Ints,
     level_plans: list[LevelPlan],
 ) -> Candidates:
-    """Climb the merged levels among just the survivors, which `pieces` hold by rising row."""
-    rows, in_pool = np.unique(candidates.rows, return_inverse=True)
-    pooled = Candidates(
-        in_pool, {**candidates.scores}, {**candidates.cross}, [], candidates.runners_up
-    )
-    probes = [Probes(features[some]) for features in parts]
-    climb(pooled, probes, Pool([*assembled(pieces)], labels), level_plans, level_plugins)
-    history = [scored._replace(rows=rows[scored.rows]) for scored in pooled.history]
-    return replace(pooled, rows=rows[pooled.rows], history=history)
+    """Climb the merged levels among the images of `pieces`, for `some` of the probes."""
+    probes = [features[some] for features in parts]
+    return climb_among([*assembled(pieces)], labels, candidates, probes, level_plans, level_plugins)

@@ -1,0 +1,87 @@
+"""The features and codes of a gallery with a selector, in this process or in its file."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from hsgcore._util.threads import parallel_map
+from hsgcore.contracts import Features, Floats, Ints
+from hsgcore.contracts.selector import Codes, Lookup
+from hsgcore.features.projection import Projection
+from hsgcore.features.stages import in_batches
+from hsgcore.search.climb import Candidates, climb_among
+from hsgcore.search.deferred import stop_deferring
+from hsgcore.search.hierarchy import MergeStage
+from hsgcore.search.results import Answers
+from hsgcore.search.selection import CheckedLookup, Selection
+
+# The features of one batch's candidates stay in the processor's cache.
+_BATCH_BYTES = 2**23
+_ROWS_READ_AT_ONCE = 2048
+
+
+class HeldInMemory:
+    def __init__(self, selection: Selection, codes: Codes, parts: list[Floats]) -> None:
+        self._selection, self.codes, self._parts = selection, codes, parts
+
+    def lookup(self, rows: Ints | None) -> Lookup:
+        return CheckedLookup(self._selection, self.codes if rows is None else self.codes[rows])
+
+    def batch_size(self, candidates: int) -> int:
+        row_bytes = sum(part[0].nbytes for part in self._parts)
+        return max(1, _BATCH_BYTES // (candidates * row_bytes))
+
+    def map(self, work: Callable[[slice], Answers], slices: list[slice]) -> Iterator[Answers]:
+        return parallel_map(work, slices)
+
+    def expect(self, reads: int) -> None:
+        """Every row is at hand."""
+
+    def climb(
+        self,
+        candidates: Candidates,
+        probes: list[Floats],
+        rows: Ints,
+        labels: Ints,
+        merge: MergeStage,
+    ) -> Candidates:
+        parts = self._features(rows)
+        return climb_among(parts, labels, candidates, probes, merge.plan.merge, merge.level_plugins)
+
+    def warm_up(self, search: Callable[[list[Floats]], object]) -> None:
+        stop_deferring()
+        search(self._features(np.arange(1)))
+
+    def _features(self, rows: Ints) -> list[Floats]:
+        return [part.take(rows, axis=0) for part in self._parts]
+
+
+class HeldInFile(HeldInMemory):
+    """Only the candidates are read, unless one search would read more than the whole gallery."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        codes: Codes,
+        projection: Projection,
+        read: Callable[[Ints], Features],
+    ) -> None:
+        self._projection, self._read = projection, read
+        super().__init__(selection, codes, self._projected(np.arange(1)))
+
+    def expect(self, reads: int) -> None:
+        images = len(self.codes)
+        if reads > 2 * images and not self._holds_all:
+            rows = np.arange(images)
+            whole = in_batches(lambda some: self._projected(rows[some]), images, _ROWS_READ_AT_ONCE)
+            self._parts = list(whole)
+
+    @property
+    def _holds_all(self) -> bool:
+        return len(self._parts[0]) == len(self.codes)
+
+    def _features(self, rows: Ints) -> list[Floats]:
+        return super()._features(rows) if self._holds_all else self._projected(rows)
+
+    def _projected(self, rows: Ints) -> list[Floats]:
+        return self._projection.project(self._read(rows))

@@ -1,0 +1,125 @@
+"""A hierarchy whose levels run on the candidates that a selector picks for each probe."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from hsgcore._util.threads import batches
+from hsgcore.contracts import Floats, Ints
+from hsgcore.contracts.selector import Codes, Lookup
+from hsgcore.features.projection import Projection
+from hsgcore.search.build import make_level_plugins
+from hsgcore.search.climb import Candidates
+from hsgcore.search.hierarchy import MergeStage
+from hsgcore.search.plan import LevelPlan, plan_for_candidates
+from hsgcore.search.ranking import RankingBuilder
+from hsgcore.search.results import Answers
+from hsgcore.search.selection import Selection
+
+# While a ranking is short of identities, the selector is asked for this many times more images.
+_WIDENING = 8
+_MOST_PICKS_AT_ONCE = 2**22
+
+
+class Holder(Protocol):
+    """Where the features and codes of a gallery with a selector are."""
+
+    @property
+    def codes(self) -> Codes: ...
+
+    def lookup(self, rows: Ints | None) -> Lookup:
+        """Of these rows, which it numbers from 0, or of all."""
+
+    def batch_size(self, candidates: int) -> int:
+        """How many probes to answer at once."""
+
+    def map(self, work: Callable[[slice], Answers], slices: list[slice]) -> Iterator[Answers]: ...
+
+    def expect(self, reads: int) -> None:
+        """A search is about to need so many rows, counting repeats."""
+
+    def climb(
+        self,
+        candidates: Candidates,
+        probes: list[Floats],
+        rows: Ints,
+        labels: Ints,
+        merge: MergeStage,
+    ) -> Candidates:
+        """`climb_among` the held `rows`."""
+
+    def warm_up(self, search: Callable[[list[Floats]], object]) -> None: ...
+
+
+class SelectedHierarchy:
+    """Rows are the gallery's own, since no groups last from one probe to the next."""
+
+    def __init__(
+        self,
+        projection: Projection,
+        selection: Selection,
+        holder: Holder,
+        labels: Ints,
+        held_rows: Ints | None = None,
+    ) -> None:
+        """`held_rows` is the holder's row of each image, where it holds others too."""
+        self.selection, self._projection = selection, projection
+        self._holder, self._held_rows = holder, held_rows
+        self._lookup = holder.lookup(held_rows)
+        recipe, count = projection.pipeline.recipe, selection.candidates(len(labels))
+        plan = plan_for_candidates(recipe, count)
+        plugins = make_level_plugins(projection, len(plan.levels))
+        self.merge = MergeStage(plan, plugins, recipe.decision, np.arange(len(labels)), labels)
+        self._dealing = _dealing(plan.merge[0])
+
+    @property
+    def codes(self) -> Codes:
+        codes = self._holder.codes
+        return codes if self._held_rows is None else codes[self._held_rows]
+
+    def subset(self, kept: Ints, labels: Ints) -> "SelectedHierarchy":
+        return SelectedHierarchy(
+            self._projection, self.selection, self._holder, labels, self._held(kept)
+        )
+
+    def warm_up(self) -> None:
+        self._holder.warm_up(partial(self._search, top=1, trace=False))
+
+    def search_all(
+        self, probes: Callable[[slice], list[Floats]], total: int, top: int, trace: bool
+    ) -> Iterator[Answers]:
+        self._holder.expect(total * len(self._dealing))
+        slices = batches(total, self._holder.batch_size(len(self._dealing)), least=8)
+        return self._holder.map(lambda some: self._search(probes(some), top, trace), slices)
+
+    def _search(self, parts: list[Floats], top: int, trace: bool) -> Answers:
+        merge, vectors = self.merge, parts[self.selection.part]
+        picked = self._lookup.select(vectors, len(self._dealing))[0][:, self._dealing]
+        rows, places = np.unique(picked, return_inverse=True)
+        candidates = self._holder.climb(
+            Candidates(places), parts, self._held(rows), merge.labels[rows], merge
+        ).renumbered(rows)
+        answers = merge.answer(candidates, top, partial(self._complete, vectors))
+        if trace:
+            answers.paths = merge.paths([], candidates)
+        return answers
+
+    def _complete(self, vectors: Floats, ranking: RankingBuilder) -> None:
+        """Identities that have no image among the candidates follow in the selector's order."""
+        count = max(len(self._dealing), ranking.rows.shape[1])
+        while len(probes := ranking.unfinished()):
+            count = min(_WIDENING * count, len(self.merge.labels))
+            for some in batches(len(probes), _MOST_PICKS_AT_ONCE // count):
+                rows, scores = self._lookup.select(vectors[probes[some]], count)
+                ranking.extend(scores, rows, probes[some], level=0)
+
+    def _held(self, rows: Ints) -> Ints:
+        return rows if self._held_rows is None else self._held_rows[rows]
+
+
+def _dealing(level_plan: LevelPlan) -> Ints:
+    """An order that deals the picks out like cards, so that no group gets all the best."""
+    groups = len(level_plan.sizes)
+    return np.argsort(np.arange(level_plan.bounds[-1]) % groups, kind="stable")
