@@ -13,6 +13,7 @@ from hsgcore.conformance.detectors import DetectorSuite
 from hsgcore.conformance.extractors import extractor_suites
 from hsgcore.conformance.groups import DecisionSuite, GrouperSuite, matcher_suites
 from hsgcore.conformance.presets import PresetSuite
+from hsgcore.conformance.selectors import EncodeSuite, SelectSuite
 from hsgcore.conformance.suite import Breach, Check, Suite
 from hsgcore.engine import Engine
 from hsgcore.errors import PluginError, RecipeError, suggestion
@@ -30,7 +31,7 @@ _SUITES: dict[Kind, Callable[[Any], list[type[Suite]]]] = {
     "matcher": matcher_suites,
     "decision": lambda _: [DecisionSuite],
     "acceptor": lambda _: [],
-    "selector": lambda _: [],
+    "selector": lambda _: [EncodeSuite, SelectSuite],
     "preset": lambda _: [PresetSuite],
 }
 

@@ -60,7 +60,7 @@ def test_the_json_lists_every_kind_and_broken_plugins_go_to_standard_error(plugi
     result = plugins("--json")
     listed = {(item["kind"], item["name"]): item for item in json.loads(result.stdout)}
     assert result.returncode == 0
-    assert {kind for kind, _ in listed} == set(KINDS) - {"selector"}
+    assert {kind for kind, _ in listed} == set(KINDS)
     assert listed["decision", "worst"]["package"] == "mine"
     assert listed["extractor", "pixels"]["summary"].startswith("The image's grey levels")
     assert listed["extractor", "pixels"]["options"]["normalize"]["default"] == "none"

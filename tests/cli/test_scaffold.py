@@ -13,7 +13,7 @@ from hsgcore.registry.hookspecs import KINDS
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"acceptor", "selector"}))
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"acceptor"}))
 def test_every_kind_of_new_plugin_conforms(kind, tmp_path, monkeypatch):
     source = write_package(tmp_path / f"new-{kind}", kind)
     monkeypatch.syspath_prepend(source.parents[1])

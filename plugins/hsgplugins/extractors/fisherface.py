@@ -26,16 +26,22 @@ class Fisherface(Projection):
         float,
         Field(ge=1e-9, description="added to the scatter within people, as a share of the mean"),
     ] = 0.05
+    strong: Annotated[
+        float | None,
+        Field(gt=0, description="past both limits, keep axes with this share of the mean scatter"),
+    ] = None
 
     uses_identities: ClassVar[bool] = True
 
     def fit(self, batch: Floats, labels: Ints | None, seed: int) -> None:
         if labels is None:
             raise InputError("fisherface needs the identity of each image")
-        mean, axes, scatter, _ = principal_axes(batch, self.pca, seed)
+        mean, axes, scatter, _ = principal_axes(batch, None if self.strong else self.pca, seed)
         if not len(axes):
             self._keep(mean, axes.T)
             return
+        count = self._count(scatter, self.pca)
+        axes, scatter = axes[:count], scatter[:count]
         coordinates = (batch @ axes.T - mean @ axes.T).astype(np.float64)
         _, people, counts = np.unique(labels, return_inverse=True, return_counts=True)
         centres = np.zeros((len(counts), len(axes)))
@@ -47,10 +53,17 @@ class Fisherface(Projection):
         values, vectors = np.linalg.eigh(within / len(batch))
         whitening = vectors / np.sqrt(np.maximum(values, 1e-12 * values[-1]))
         centres = centres @ whitening
-        directions = np.linalg.eigh(centres.T * counts @ centres)[1][:, ::-1]
+        between, directions = np.linalg.eigh(centres.T * counts @ centres)
         # One person gives nothing to tell apart, so every direction is as good as another.
         useful = len(counts) - 1 or len(axes)
-        self._keep(mean, axes.T @ (whitening @ directions[:, : self.components or useful]))
+        count = self._count(between, self.components or useful)
+        self._keep(mean, axes.T @ (whitening @ directions[:, ::-1][:, :count]))
+
+    def _count(self, scatter: Floats, limit: int) -> int:
+        """How many axes to keep, of those that have this scatter."""
+        if self.strong is None:
+            return limit
+        return max(limit, int((scatter > self.strong * scatter.mean()).sum()))
 
 
 @hookimpl

@@ -22,6 +22,7 @@ RECIPE = {
             "weight": 4.4,
         },
     ],
+    "selector": "ivfpq",
     "grouper": "random",
     "regrouper": "sequential",
     "matcher": "cosine",

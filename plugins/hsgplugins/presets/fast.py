@@ -4,8 +4,12 @@ from collections.abc import Iterator
 
 from hsgcore import Preset, hookimpl
 
+# Faces need few directions, but ready-made vectors may need every one.
+_FISHERFACE = "fisherface:components=96,ridge=0.3,strong=0.3"
+
 RECIPE = {
-    "extractors": ["resize:size=32", "equalize", "pixels", "fisherface:components=96,ridge=0.3"],
+    "extractors": ["resize:size=32", "equalize", "pixels", _FISHERFACE],
+    "selector": "ivfpq",
     "grouper": "sequential",
     "matcher": "cosine",
     "decision": "vote",

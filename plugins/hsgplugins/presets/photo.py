@@ -7,6 +7,7 @@ from hsgcore import Preset, hookimpl
 RECIPE = {
     "detector": "yunet",
     "extractors": ["resnet"],
+    "selector": "ivfpq",
     "grouper": "sequential",
     "matcher": "cosine",
     "group_size": 65_536,

@@ -40,3 +40,13 @@ def test_it_asks_for_identities():
     assert Fisherface.uses_identities
     with pytest.raises(InputError, match="identity"):
         features(None)
+
+
+@pytest.mark.parametrize(("decay", "kept"), [(1, 40), (0.5, 8)])
+def test_strong_axes_are_kept_past_the_limits(decay, kept):
+    random, labels = np.random.default_rng(0), np.arange(2000) // 2
+    vectors = random.normal(size=(1000, 40))[labels] + random.normal(size=(2000, 40))
+    vectors = (vectors * decay ** np.arange(40)).astype(np.float32)
+    fisherface = Fisherface(components=8, pca=10, ridge=0.3, strong=0.3)
+    fisherface.fit(vectors, labels, 0)
+    assert fisherface.transform(vectors).shape == (2000, kept)
