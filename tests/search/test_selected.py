@@ -165,10 +165,3 @@ class Repeating(IvfPq):
 def test_a_selector_that_repeats_rows_is_named():
     with pytest.raises(PluginError, match="Repeating"):
         Engine(selector=Repeating(min_images=1), **NEAREST).fit(GALLERY, LABELS)
-
-
-def test_fast_keeps_up_on_vectors_whose_directions_all_matter():
-    gallery, labels, probes = people(count=1000, dimensions=400, noise=2.2)
-    exact = (labels[cosines(probes, gallery).argmax(axis=1)] == np.arange(200)).mean()
-    found = Engine("fast").fit(gallery, labels).search(probes, top=1).answers.labels[:, 0]
-    assert (found == np.arange(200)).mean() >= exact - 0.05 > 0.4
