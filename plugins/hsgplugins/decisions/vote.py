@@ -27,6 +27,9 @@ class Vote:
     balance: Annotated[
         float, Field(ge=0, le=1, description="a total is divided by images enrolled to this power")
     ] = 0.4
+    signed: Annotated[
+        bool, Field(description="scores are coefficients: sum them even when all are positive")
+    ] = False
     softness: Annotated[
         float | None,
         Field(ge=0.1, le=100, description="if set, each image casts exp(z-score / softness) votes"),
@@ -35,10 +38,13 @@ class Vote:
     def decide(self, scores: Floats, labels: Ints, enrolled: Ints) -> Floats:
         if self.softness is not None:
             votes = _exponential_votes(scores, self.softness)
-            return self._totals(votes, labels, enrolled).astype(np.float32)
+            totals = self._totals(votes, labels, enrolled)
+            return (self.softness * np.log(totals)).astype(np.float32)
         # Scores of both signs, such as ridge coefficients, are votes for and against. Distances
         # and similarities have no such zero: their sum would mostly count images.
-        one_signed = (scores.max(axis=1) <= 0) | (scores.min(axis=1) >= 0)
+        one_signed = scores.max(axis=1) <= 0
+        if not self.signed:
+            one_signed |= scores.min(axis=1) >= 0
         decided = self._totals(scores, labels, enrolled).astype(np.float32)
         if one_signed.any():
             decided[one_signed] = self._soft_best(scores[one_signed], labels[one_signed], enrolled)
@@ -61,10 +67,10 @@ class Vote:
 
 
 def _exponential_votes(scores: Floats, softness: float) -> NDArray[np.float64]:
-    """Votes that need no natural zero. They are scaled to the spread of each probe's scores."""
+    """Votes that need no natural zero."""
     centred = scores - scores.mean(axis=1, keepdims=True, dtype=np.float64)
     spread = np.maximum(centred.std(axis=1, keepdims=True), 1e-30)
-    return spread * np.exp(np.minimum(centred / (softness * spread), _GREATEST_EXPONENT))
+    return np.exp(np.clip(centred / (softness * spread), -_GREATEST_EXPONENT, _GREATEST_EXPONENT))
 
 
 @hookimpl

@@ -31,7 +31,7 @@ RECIPE = {
     "keep": 10,
     "levels": {"last": {"matcher": "collaborative:ridge=0.05,gamma=0.7", "group_size": 48}},
     # Ready-made vectors have no elastic branch, so their scores are plain coefficients.
-    "vectors": {"decision": "vote", "last_group_size": 96},
+    "vectors": {"decision": "vote:signed=true", "last_group_size": 96},
 }
 
 

@@ -54,5 +54,12 @@ def test_with_softness_images_cast_exponential_votes_whatever_their_zero():
     for probe, member in np.ndindex(scores.shape):
         label = labels[probe, member]
         votes = np.exp(zscore(scores[probe]) / 1.5)[labels[probe] == label].sum()
-        expected = scores[probe].std() * votes / enrolled[label] ** 0.3
-        assert decided[probe, member] == pytest.approx(expected, rel=1e-4)
+        expected = 1.5 * np.log(votes / enrolled[label] ** 0.3)
+        assert decided[probe, member] == pytest.approx(expected, abs=1e-4)
+
+
+def test_signed_sums_positive_scores_but_never_distances():
+    scores, labels, enrolled = np.float32([[3, 2, 2]]), np.array([[0, 1, 1]]), np.array([2, 2])
+    assert Vote(0).decide(scores, labels, enrolled).argmax() == 0
+    assert Vote(0, signed=True).decide(scores, labels, enrolled).tolist() == [[3, 4, 4]]
+    assert Vote(0, signed=True).decide(-1 - scores, labels, enrolled).argmax() == 1
