@@ -11,10 +11,17 @@ from unittest import mock
 from PIL import Image
 
 from hsgcore.cli import main
+from hsgcore.registry import default_registry
 from hsgcore.sources import array_source
 from hsgcore.synthetic import synthetic_faces
 
 SMALL_GROUPS = {"preset": "paper", "group_size": 8, "keep": 2}
+
+
+def presets():
+    """Those that need no pretrained model."""
+    entries = (entry for entry in default_registry().entries if entry.kind == "preset")
+    return sorted(e.name for e in entries if e.name != "photo" and not e.name.startswith("dlib"))
 
 
 @cache

@@ -1,114 +1,74 @@
-"""The flags, the run and the files that `hsg evaluate` and `hsg compare` share."""
+"""The run and the files that `hsg evaluate` and `hsg compare` share. Commands import this late."""
 
-import functools
-import inspect
 import os
 import shlex
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import typer
 
+from hsgcore._util.files import refuse_unwritable, written_whole
+from hsgcore._util.text import counted, escaped
 from hsgcore.cli import SOME_IMAGES_UNUSED
-from hsgcore.cli.console import JsonFlag, notice, progress_display
-from hsgcore.cli.scheduler import SchedulerFlag, connected
-from hsgcore.errors import InputError, RecipeError
+from hsgcore.cli.console import notice, progress_display
+from hsgcore.cli.lab_flags import LabFlags
+from hsgcore.cli.models import offer_to_fetch
+from hsgcore.cli.scheduler import connected
+from hsgcore.errors import InputError, RecipeError, argument
+from hsgcore.evaluation import Cache, Comparison, Experiment
+from hsgcore.evaluation.choosing import RecipeChooser
+from hsgcore.evaluation.compared import Compared
+from hsgcore.evaluation.data import Data
+from hsgcore.evaluation.export import identities_csv, results_csv
+from hsgcore.evaluation.measuring import measure
+from hsgcore.evaluation.pairs.data import PairData
+from hsgcore.evaluation.pairs.runner import measure_pairs
+from hsgcore.features.choice import RecipeChoice, choose_recipe
+from hsgcore.recipe import Recipe
+from hsgcore.registry import Registry
+from hsgcore.search.acceptance import DEFAULT_FALSE_ACCEPT_RATE
+from hsgcore.sources import Source, printable
 
-if TYPE_CHECKING:
-    from hsgcore.evaluation import Comparison, Experiment
-
-SourceArgument = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A folder per identity, a list or an array file.")
-]
-_MOST_DUPLICATES_NAMED = 10
-
-
-def _option(metavar: str, meaning: str) -> Any:
-    return typer.Option(metavar=metavar, help=meaning)
-
-
-@dataclass
-class LabFlags:
-    probes: Annotated[str | None, _option("SOURCE", "Without it, SOURCE is split.")] = None
-    per_person: Annotated[int | None, _option("K", "Enroll K images of each person.")] = None
-    fraction: Annotated[
-        float | None, _option("SHARE", "Enroll this share of each person's images; 0.5 if unset.")
-    ] = None
-    folds: Annotated[int | None, _option("K", "Cross-validate in K folds.")] = None
-    repeats: Annotated[int | None, _option("N", "Repeat with N seeds.")] = None
-    withhold: Annotated[
-        str | None, _option("PEOPLE", "Leave people out as strangers, such as 10 or 25%.")
-    ] = None
-    sizes: Annotated[
-        str | None, _option("PEOPLE,...", "Also try smaller galleries, such as 10,20 or 25%,50%.")
-    ] = None
-    false_accept_rate: Annotated[
-        float | None, _option("RATE", "The share of strangers that may be named; 0.01 if unset.")
-    ] = None
-    as_json: JsonFlag = False
-    details: Annotated[
-        bool, typer.Option("--details", help="Add each identity's results and, to JSON, curves.")
-    ] = False
-    csv: Annotated[Path | None, _option("FILE.csv", "Save the results.")] = None
-    identity_csv: Annotated[Path | None, _option("FILE.csv", "Save each identity's.")] = None
-    report: Annotated[Path | None, _option("FILE.html", "Save one self-contained page.")] = None
-    faces: Annotated[bool, typer.Option(help="Whether the report and plots show faces.")] = True
-    plots: Annotated[Path | None, _option("FOLDER", "Save the plots as PNG, SVG and PDF.")] = None
-    scheduler: SchedulerFlag = None
-
-    def protocol_changes(self) -> dict[str, Any]:
-        keys = ("per_person", "fraction", "folds", "repeats", "withhold")
-        changes = {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
-        if self.sizes is not None:
-            changes["sizes"] = self.sizes.replace(",", " ").split()
-        return changes
-
-
-def with_lab_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Put the fields of `LabFlags` in the place of a command's parameter `lab`."""
-    added = inspect.signature(LabFlags).parameters
-    parameters = []
-    for own in inspect.signature(command).parameters.values():
-        spliced = [each.replace(kind=own.kind) for each in added.values()]
-        parameters += spliced if own.name == "lab" else [own]
-
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        lab = LabFlags(**{name: arguments.pop(name) for name in added})
-        command(**arguments, lab=lab)
-
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return wrapper
+_MOST_COPIES_NAMED = 10
+_ENDINGS = {
+    "csv": (".csv",),
+    "identity_csv": (".csv",),
+    "scores": (".csv",),
+    "latex": (".tex",),
+    "report": (".html", ".htm"),
+}
 
 
 def command_line() -> str:
-    from hsgcore.sources import printable
-
     return printable(shlex.join(["hsg", *sys.argv[1:]]))
 
 
 def run(
-    experiment: "Experiment",
+    experiment: Experiment,
+    recipes: Callable[[RecipeChooser], dict[str, Recipe]],
     source: str,
     lab: LabFlags,
     cached: bool,
-    show: Callable[["Comparison"], None],
+    show: Callable[[Compared[Any]], None],
 ) -> None:
-    """Run the experiment, `show` the results, save what was asked for, and set the exit status."""
-    from hsgcore.evaluation import Cache, run_experiment
-
-    _check_destinations(lab, [source, lab.probes])
-    experiment = replace(experiment, protocol=experiment.protocol.changed(lab.protocol_changes()))
-    if lab.false_accept_rate is not None:
-        experiment = replace(experiment, false_accept_rate=lab.false_accept_rate)
+    """Run the experiment with these recipes, `show` the results, and save what was asked for."""
+    _check_destinations(lab, [source, lab.probes, lab.pairs])
+    experiment = _with_flags(experiment, lab)
+    for recipe in recipes(RecipeChooser(None)).values():
+        recipe.pinned()  # A misspelt plugin is named before a large source is listed.
+    folds = experiment.protocol.folds
+    data = Data(source, lab.probes) if lab.pairs is None else PairData(source, lab.pairs, folds)
+    chooser = RecipeChooser(data.source, choose=_choosing_aloud())
+    experiment = experiment.changed({"recipes": recipes(chooser)})
     cache = Cache() if cached else None
+    comparison: Compared[Any]
     with connected(lab.scheduler) as client, progress_display() as progress:
-        comparison = run_experiment(
-            experiment, source, lab.probes, cache=cache, progress=progress, client=client
-        )
+        options = {"cache": cache, "progress": progress, "client": client}
+        if isinstance(data, PairData):
+            comparison = measure_pairs(experiment, data, **options)
+        else:
+            comparison = measure(experiment, data, **options)
     if cache and cache.problem:
         notice(f"The cache was not used: {cache.problem}. `hsg cache --clear` removes it.")
     _tell_what_was_left_out(comparison)
@@ -120,50 +80,83 @@ def run(
         raise typer.Exit(SOME_IMAGES_UNUSED)
 
 
+def _with_flags(experiment: Experiment, lab: LabFlags) -> Experiment:
+    changes = lab.given("false_accept_rate", "by")
+    if lab.pairs is not None:
+        for name in lab.given("probes", "identity_csv"):
+            raise RecipeError(f"{argument(name)} is for a gallery, so it cannot go with pairs")
+    elif lab.scores and experiment.false_accept_rate is None:
+        # With a rate set, even a closed-set grid has scores for every split.
+        changes.setdefault("false_accept_rate", DEFAULT_FALSE_ACCEPT_RATE)
+    protocol = experiment.protocol.changed(lab.protocol_changes())
+    return experiment.changed(changes | {"protocol": protocol})
+
+
+def _choosing_aloud() -> Callable[[Mapping[str, Any], Source, Registry | None], RecipeChoice]:
+    """`choose_recipe`, with an offer to fetch models. It says each choice once, for all recipes."""
+    said = set()
+
+    def choose(flags: Mapping[str, Any], source: Source, registry: Registry | None) -> RecipeChoice:
+        choice = choose_recipe(flags, source, registry)
+        if choice.lacks_models and offer_to_fetch():
+            choice = choose_recipe(flags, source, registry)
+        if choice.notice and choice.notice not in said:
+            said.add(choice.notice)
+            notice(choice.notice)
+        return choice
+
+    return choose
+
+
 def _check_destinations(lab: LabFlags, inputs: list[str | None]) -> None:
     """Now, rather than after the work. A slip must not write over a list or an image."""
     taken = {os.path.realpath(path) for path in inputs if path}
-    for path, endings in (
-        (lab.csv, (".csv",)),
-        (lab.identity_csv, (".csv",)),
-        (lab.report, (".html", ".htm")),
-    ):
-        if path is None:
-            continue
+    for name, path in lab.given(*_ENDINGS).items():
         if os.path.realpath(path) in taken:
             raise RecipeError(f"{path} is already an input or an output of this command")
-        if path.suffix.lower() not in endings:
-            raise RecipeError(f"{path}: this file's name must end in {endings[0]}")
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"cannot write {path}: give a file's name in a folder that exists")
+        if path.suffix.lower() not in _ENDINGS[name]:
+            raise RecipeError(f"{path}: this file's name must end in {_ENDINGS[name][0]}")
+        refuse_unwritable(path)
         taken.add(os.path.realpath(path))
     if lab.plots and lab.plots.exists() and not lab.plots.is_dir():
         raise InputError(f"--plots needs a folder, and {lab.plots} is a file")
 
 
-def _tell_what_was_left_out(comparison: "Comparison") -> None:
-    from hsgcore.evaluation.wording import counted
-
-    if comparison.resumed:
-        notice(f"Took {counted(comparison.resumed, 'finished trial')} from the cache.")
+def _tell_what_was_left_out(comparison: Compared[Any]) -> None:
     if skipped := comparison.data.skipped:
         notice(f"Skipped {counted(skipped, 'stray file')}.")
     for path, reason in comparison.failures:
-        notice(f"Not used: {path}: {reason}")
-    if duplicates := comparison.duplicates:
-        notice(f"Left out {counted(len(duplicates), 'probe')} that the gallery also holds:")
-        for probe, twin in duplicates[:_MOST_DUPLICATES_NAMED]:
-            notice(f"  {probe} is the same image as {twin}")
-        if len(duplicates) > _MOST_DUPLICATES_NAMED:
-            notice("  --json lists them all.")
+        notice(escaped(f"Not used: {path}: {reason}"))
+    if not isinstance(comparison, Comparison):
+        return
+    if comparison.resumed:
+        notice(f"Took {counted(comparison.resumed, 'finished trial')} from the cache.")
+    if copies := comparison.duplicates:
+        notice(f"Left out {counted(len(copies), 'probe')} that the gallery also holds:")
+        _name_copies(copies, "is the same image as")
+    if copies := comparison.near_duplicates:
+        notice(f"Counted {counted(len(copies), 'probe')} that may flatter the results:")
+        _name_copies(copies, "looks like a resized or recompressed copy of")
 
 
-def _save(comparison: "Comparison", lab: LabFlags) -> None:
-    from hsgcore.evaluation.export import identities_csv, results_csv
+def _name_copies(copies: list[tuple[str, str]], relation: str) -> None:
+    for probe, enrolled in copies[:_MOST_COPIES_NAMED]:
+        notice(escaped(f"  {probe} {relation} {enrolled}"))
+    if len(copies) > _MOST_COPIES_NAMED:
+        notice("  --json lists them all.")
 
-    for path, as_text in ((lab.csv, results_csv), (lab.identity_csv, identities_csv)):
-        if path:
-            path.write_text(as_text(comparison), encoding="utf-8", newline="")
+
+def _save(comparison: Compared[Any], lab: LabFlags) -> None:
+    texts: dict[str, Callable[[Any], str]] = {
+        "csv": results_csv,
+        "identity_csv": identities_csv,
+        "latex": Compared.to_latex,
+    }
+    for name, path in lab.given(*texts).items():
+        with written_whole(path) as partial:
+            partial.write_text(texts[name](comparison), encoding="utf-8", newline="")
+    if lab.scores:
+        comparison.save_scores(lab.scores)
     if lab.report:
         from hsgcore.report.page import save_report
 
@@ -172,5 +165,5 @@ def _save(comparison: "Comparison", lab: LabFlags) -> None:
         from hsgcore.report.plots import save_plots
 
         save_plots(comparison, lab.plots, faces=lab.faces)
-    for path in filter(None, (lab.csv, lab.identity_csv, lab.report, lab.plots)):
+    for path in lab.given(*_ENDINGS, "plots").values():
         notice(f"Saved {path}")

@@ -6,10 +6,11 @@
 >>> comparison.difference("paper", "eigenface").p
 """
 
-from hsgcore.evaluation.api import compare, evaluate, run_experiment
+from hsgcore.evaluation.api import compare, compare_pairs, evaluate, evaluate_pairs, run_experiment
 from hsgcore.evaluation.cache import Cache
 from hsgcore.evaluation.comparison import Comparison
 from hsgcore.evaluation.experiment import Experiment
+from hsgcore.evaluation.pairs.results import PairComparison, PairEvaluation
 from hsgcore.evaluation.protocols import Protocol
 from hsgcore.evaluation.statistics import Difference, Estimate
 from hsgcore.evaluation.summary import Evaluation
@@ -21,8 +22,12 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "Experiment",
+    "PairComparison",
+    "PairEvaluation",
     "Protocol",
     "compare",
+    "compare_pairs",
     "evaluate",
+    "evaluate_pairs",
     "run_experiment",
 ]

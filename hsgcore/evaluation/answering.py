@@ -32,6 +32,7 @@ class Answerer:
     """The identity of every row of the data."""
     probes: Ints
     """All of the split's, which arrive a piece at a time."""
+    near_duplicates: list[tuple[int, int]] = field(default_factory=list, init=False)
     search_seconds: float = field(default=0.0, init=False)
     accept_seconds: float = field(default=0.0, init=False)
 

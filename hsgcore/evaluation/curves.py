@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hsgcore.contracts import Ints
 from hsgcore.evaluation.statistics import Estimate, Reals, estimate, resamples, shares
 
+FALSE_ACCEPT_RATES = (0.001, 0.01, 0.1)
+"""Those at which curves are read."""
 _RESAMPLED_THRESHOLDS = 192
 
 
@@ -21,6 +24,11 @@ class Claims:
     """Whose probe it is, from `units_of`."""
     counts: Ints
     """How many claims each probe makes, with those that `scores` leaves out."""
+
+    @classmethod
+    def one_each(cls, scores: Reals, units: Ints, chosen: NDArray[np.bool_]) -> "Claims":
+        """The `chosen` probes each make one claim."""
+        return cls(scores[chosen, None], units[chosen], np.ones(chosen.sum(), np.int64))
 
     def accepted(self, thresholds: Reals) -> Reals:
         ordered = np.sort(self.scores, axis=None)
@@ -70,6 +78,12 @@ class Curve:
         value = _equal_error(self.false_accepts[None], self.true_accepts[None])[0]
         return self._estimate(value, _equal_error(*self._resampled))
 
+    @cached_property
+    def auc(self) -> Estimate:
+        """The area under the curve."""
+        value = _area(self.false_accepts[None], self.true_accepts[None])[0]
+        return self._estimate(value, _area(*self._resampled))
+
     def outline(self, points: int = 60) -> tuple[Reals, Reals]:
         """The curve at false-accept rates that are evenly spaced on a log scale."""
         false = np.geomspace(1 / self.false_claims, 1, points)
@@ -91,9 +105,18 @@ class Curve:
         return false[whole], true[whole]
 
 
+def _closed(rates: Reals) -> Reals:
+    """Each row's curve ends at (1, 1), where every claim is accepted."""
+    return np.pad(rates, [(0, 0), (0, 1)], constant_values=1)
+
+
+def _area(false: Reals, true: Reals) -> Reals:
+    return np.asarray(np.trapezoid(_closed(true), _closed(false)))
+
+
 def _equal_error(false: Reals, true: Reals) -> Reals:
-    """Where each row's curve, joined by straight lines up to (1, 1), meets the diagonal."""
-    false, true = (np.pad(rates, [(0, 0), (0, 1)], constant_values=1) for rates in (false, true))
+    """Where each row's curve, joined by straight lines, meets the diagonal."""
+    false, true = _closed(false), _closed(true)
     gap = false + true - 1
     rows, after = np.arange(len(gap)), np.argmax(gap >= 0, axis=1)
     share = -gap[rows, after - 1] / (gap[rows, after] - gap[rows, after - 1])

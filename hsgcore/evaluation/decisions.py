@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hsgcore.contracts import Ints
 from hsgcore.evaluation.curves import Claims, Curve
-from hsgcore.evaluation.outcome import Outcome, Scores
+from hsgcore.evaluation.outcome import Outcome
 from hsgcore.evaluation.statistics import Estimate, rate, units_of
 from hsgcore.search.acceptance import is_accepted
 
@@ -27,16 +27,17 @@ class Decisions:
         self._best = np.concatenate([outcome.scores[:, 0] for outcome in self._outcomes])
         self._labels = labels[self._rows]
 
-    def named(self, false_accept_rate: float) -> Estimate | None:
+    def answers(
+        self, false_accept_rate: float, rows: Mask | None = None
+    ) -> dict[str, Estimate | None]:
+        """What a gallery would name, among all probes or those in a mask of the data's `rows`."""
+        chosen = np.ones(len(self._rows), bool) if rows is None else rows[self._rows]
         accepted = is_accepted(self._best, false_accept_rate)
-        return self._share(accepted & (self._ranks == 1), self._known)
-
-    def misnamed(self, false_accept_rate: float) -> Estimate | None:
-        accepted = is_accepted(self._best, false_accept_rate)
-        return self._share(accepted & (self._ranks != 1), self._known)
-
-    def false_accepts(self, false_accept_rate: float) -> Estimate | None:
-        return self._share(is_accepted(self._best, false_accept_rate), ~self._known)
+        return {
+            "named": self._share(accepted & (self._ranks == 1), chosen & self._known),
+            "misnamed": self._share(accepted & (self._ranks != 1), chosen & self._known),
+            "false_accepts": self._share(accepted, chosen & ~self._known),
+        }
 
     @cached_property
     def verification(self) -> Curve | None:
@@ -58,7 +59,7 @@ class Decisions:
         false[found, ranks[found] - 1] = -np.inf
         units, known = units_of(self._labels[claimants]), self._known[claimants]
         return Curve(
-            _one_each(true, units, known),
+            Claims.one_each(true, units, known),
             Claims(false, units, false_counts),
             self._distinct(claimants & self._known),
         )
@@ -69,8 +70,8 @@ class Decisions:
             return None
         units, right = units_of(self._labels), np.where(self._ranks == 1, self._best, -np.inf)
         return Curve(
-            _one_each(right, units, self._known),
-            _one_each(self._best, units, ~self._known),
+            Claims.one_each(right, units, self._known),
+            Claims.one_each(self._best, units, ~self._known),
             self._distinct(self._known),
         )
 
@@ -81,7 +82,3 @@ class Decisions:
 
     def _distinct(self, among: Mask) -> int:
         return len(np.unique(self._rows[among]))
-
-
-def _one_each(scores: Scores, units: Ints, chosen: Mask) -> Claims:
-    return Claims(scores[chosen, None], units[chosen], np.ones(chosen.sum(), np.int64))

@@ -4,27 +4,22 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, ConfigDict, Field, InstanceOf, field_validator
 
 from hsgcore.errors import RecipeError, suggestion
 from hsgcore.evaluation.answering import MOST_RANKS
 from hsgcore.evaluation.grid import MAX_POINTS, Grid, flattened, variants
 from hsgcore.evaluation.protocols import Protocol
-from hsgcore.recipe import Recipe, RecipeLike, read_toml
+from hsgcore.evaluation.settings import Settings
+from hsgcore.recipe import Recipe
+from hsgcore.recipe.tables import Integer, Number, read_toml, validating
+from hsgcore.registry import Registry
 
+MAX_JSON_BYTES = 2**28
 _SHIPPED = Path(__file__).with_name("experiments")
-_KEYS = {
-    "title": str,
-    "about": str,
-    "baseline": str,
-    "rank": int,
-    "false_accept_rate": float,
-    "protocol": dict,
-    "recipes": list,
-    "grid": dict,
-}
 
 
 class Contender(NamedTuple):
@@ -33,6 +28,8 @@ class Contender(NamedTuple):
     family: str
     point: dict[str, str]
     recipe: Recipe
+    pinned: Recipe
+    """With every plugin's package and options spelt out."""
 
     @property
     def name(self) -> str:
@@ -40,84 +37,78 @@ class Contender(NamedTuple):
         return f"{self.family} {settings}".strip()
 
 
-@dataclass
-class Experiment:
+class Experiment(Settings):
     """What to compare and how, apart from the data.
 
     Every recipe is tested against `baseline`, by default the first, on its rate at `rank`.
+    `false_accept_rate` is the one that a gallery would be set to, and `by` is a column of the
+    probes' list by which to break the results down.
     """
 
-    recipes: dict[str, Recipe]
-    grid: Grid = field(default_factory=dict)
-    protocol: Protocol = field(default_factory=Protocol)
+    model_config = ConfigDict(frozen=False)
+
+    recipes: dict[str, InstanceOf[Recipe]]
+    grid: Annotated[Grid, BeforeValidator(lambda table: flattened(table))] = Field(default={})
+    protocol: InstanceOf[Protocol] = Field(default_factory=Protocol)
     baseline: str | None = None
-    rank: int = 1
+    rank: Integer = 1
     title: str = ""
     about: str = ""
-    false_accept_rate: float | None = None
+    false_accept_rate: Annotated[Number, Field(gt=0, le=1)] | None = None
+    by: str | None = None
+
+    @field_validator("rank")
+    @classmethod
+    def _refuse_ranks_not_kept(cls, rank: int) -> int:
+        if not 1 <= rank <= MOST_RANKS:
+            raise ValueError(f"the rank must be from 1 to {MOST_RANKS}, not {rank}")
+        return rank
 
     @classmethod
-    def load(cls, name: str | os.PathLike[str]) -> "Experiment":
+    def load(cls, name: str | os.PathLike[str], registry: Registry | None = None) -> "Experiment":
         """A shipped experiment by name, a TOML file, or the JSON results of an earlier run."""
         shipped = shipped_experiments()
         path = shipped.get(str(name), Path(name))
-        if not path.is_file() and not path.suffix:
+        if not path.suffix and (path.is_dir() or not path.exists()):
             raise RecipeError(f"unknown experiment {str(name)!r}. {suggestion(str(name), shipped)}")
-        if path.suffix.lower() != ".json":
-            return cls.from_dict(read_toml(path))
-        try:
-            table = dict(json.loads(path.read_bytes())["experiment"])
-        except (ValueError, KeyError, TypeError):
-            raise RecipeError(f"{path} is not the output of `hsg compare --json`") from None
-        return cls.from_dict(table)
+        read = _read_results if path.suffix.lower() == ".json" else read_toml
+        return cls.from_dict(read(path), registry)
 
     @classmethod
-    def from_dict(cls, table: Mapping[str, Any]) -> "Experiment":
-        for key, value in table.items():
-            if key not in _KEYS:
-                raise RecipeError(f"experiment: unknown key {key!r}. {suggestion(key, _KEYS)}")
-            if not isinstance(value, _KEYS[key]):
-                kind = {
-                    str: "text",
-                    int: "a number",
-                    float: "a fraction",
-                    dict: f"[{key}]",
-                    list: f"[[{key}]]",
-                }
-                raise RecipeError(f"experiment: write {key} as {kind[_KEYS[key]]}")
+    def from_dict(cls, table: Mapping[str, Any], registry: Registry | None = None) -> "Experiment":
+        entries, protocol = table.get("recipes", []), table.get("protocol", {})
+        if not isinstance(entries, list):
+            raise RecipeError("experiment: write recipes as [[recipes]]")
+        if not isinstance(protocol, Mapping):
+            raise RecipeError("experiment: write protocol as [protocol]")
+        if len(entries) > MAX_POINTS:
+            raise RecipeError(f"this is past the limit of {MAX_POINTS:,} recipes")
         named = []
-        for number, entry in enumerate(table.get("recipes", ()), 1):
-            keys = dict(entry) if isinstance(entry, Mapping) else {"preset": entry}
-            named.append((str(keys.pop("name", keys.get("preset", f"recipe {number}"))), keys))
-        return cls(
-            named_recipes(named),
-            flattened(table.get("grid", {})),
-            Protocol().changed(table.get("protocol", {})),
-            **{
-                key: table[key]
-                for key in ("baseline", "rank", "title", "about", "false_accept_rate")
-                if key in table
-            },
-        )
+        with validating("experiment"):
+            for number, entry in enumerate(entries, 1):
+                keys = dict(entry) if isinstance(entry, Mapping) else {"preset": entry}
+                name = str(keys.pop("name", keys.get("preset", f"recipe {number}")))
+                named.append((name, Recipe.build(recipe=keys, registry=registry)))
+        built = {"recipes": named_recipes(named), "protocol": Protocol(**protocol)}
+        return cls(**(dict(table) | built))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `from_dict` reads back, with the presets written out."""
-        table = vars(self) | {
+        table = dict(self) | {
             "protocol": self.protocol.to_dict(),
             "recipes": [{"name": name, **each.to_dict()} for name, each in self.recipes.items()],
         }
         return {key: value for key, value in table.items() if value}
 
-    def contenders(self) -> list[Contender]:
+    def contenders(self, registry: Registry | None = None) -> list[Contender]:
         if not self.recipes:
             raise RecipeError("there is no recipe to run")
-        if not 1 <= self.rank <= MOST_RANKS:
-            raise RecipeError(f"rank must be from 1 to {MOST_RANKS}, not {self.rank}")
-        if self.false_accept_rate is not None and not 0 < self.false_accept_rate <= 1:
-            raise RecipeError("the false-accept rate is a fraction above 0 and up to 1")
         grid, found = flattened(self.grid), []
         for family, recipe in self.recipes.items():
-            found += [Contender(family, *variant) for variant in variants(recipe, grid)]
+            found += [
+                Contender(family, point, variant, variant.pinned(registry))
+                for point, variant in variants(recipe, grid, registry)
+            ]
             if len(found) > MAX_POINTS:
                 raise RecipeError(f"this is past the limit of {MAX_POINTS:,} recipes")
         for key in grid:
@@ -139,13 +130,24 @@ class Experiment:
         raise RecipeError(f"unknown baseline {wrong!r}. {suggestion(wrong, names)}")
 
 
-def named_recipes(named: Iterable[tuple[str, RecipeLike]]) -> dict[str, Recipe]:
+def named_recipes(named: Iterable[tuple[str, Recipe]]) -> dict[str, Recipe]:
     named = list(named)
     for name, count in Counter(name for name, _ in named).items():
         if count > 1:
             raise RecipeError(f"more than one recipe is called {name!r}")
-    return {name: Recipe.build(recipe=recipe) for name, recipe in named}
+    return dict(named)
 
 
 def shipped_experiments() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def _read_results(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise RecipeError(f"cannot read {path}: it is not a file")
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise RecipeError(f"{path} is past the limit of {MAX_JSON_BYTES // 2**20} MiB for results")
+    try:
+        return dict(json.loads(path.read_bytes())["experiment"].items())
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise RecipeError(f"{path} is not the output of `hsg compare --json`") from None

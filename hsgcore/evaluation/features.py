@@ -29,7 +29,7 @@ NO_BOX = (0, 0, 0, 0)
 
 
 @dataclass
-class Reading:
+class RowFeatures:
     """Some rows of the data. Those that failed aside, each has an entry in the other fields."""
 
     rows: Ints
@@ -43,7 +43,7 @@ class Reading:
     def features_at(self, places: Ints) -> Features:
         return tuple(array[places] for array in self.features)
 
-    def only(self, kept: NDArray[np.bool_]) -> "Reading":
+    def only(self, kept: NDArray[np.bool_]) -> "RowFeatures":
         if kept.all():
             return self
         places = np.flatnonzero(kept)
@@ -77,7 +77,7 @@ class _Entry(NamedTuple):
         return cls(tuple(features), bytes.fromhex(content), tuple(box), seconds)
 
 
-class FeatureStore:
+class SharedFeatures:
     """Reads rows for the recipes that share the stateless stages with this `fingerprint`.
 
     With `remember`, what has been read stays in memory for the next split.
@@ -93,7 +93,7 @@ class FeatureStore:
 
     def read_split(
         self, split: Split, progress: Progress
-    ) -> tuple[Pipeline, Reading, Callable[[], Iterator[Reading]]]:
+    ) -> tuple[Pipeline, RowFeatures, Callable[[], Iterator[RowFeatures]]]:
         """The pipeline that the split's gallery alone decides, that gallery, and its probes."""
         gallery_reader, probe_reader = self._readers_for(split)
         gallery = self._without_repeats(self.read(gallery_reader, split.gallery, progress))
@@ -103,7 +103,7 @@ class FeatureStore:
         probes = partial(self.pieces, probe_reader, split.probes, progress)
         return gallery_reader.pipeline, gallery, probes
 
-    def _without_repeats(self, gallery: Reading) -> Reading:
+    def _without_repeats(self, gallery: RowFeatures) -> RowFeatures:
         """A gallery holds an image once, under the first name that it was given."""
         labels, first_rows, conflicts = self._data.labels, {}, {}
         for row, content in zip(gallery.rows.tolist(), gallery.digests, strict=True):
@@ -124,13 +124,13 @@ class FeatureStore:
             self._readers[key] = reader, Reader.for_source(reader.pipeline, probes)
         return self._readers[key]
 
-    def pieces(self, reader: Reader, rows: Ints, progress: Progress) -> Iterator[Reading]:
+    def pieces(self, reader: Reader, rows: Ints, progress: Progress) -> Iterator[RowFeatures]:
         """`read`, a few thousand rows at a time."""
         for start in range(0, len(rows), _ROWS_IN_A_PIECE):
             some = rows[start : start + _ROWS_IN_A_PIECE]
             yield self.read(reader, some, offset(progress, start, len(rows)))
 
-    def read(self, reader: Reader, rows: Ints, progress: Progress) -> Reading:
+    def read(self, reader: Reader, rows: Ints, progress: Progress) -> RowFeatures:
         # Ready-made vectors are read faster than any copy of them could be.
         if not (self._remember or self._cache) or reader.pipeline.stores_its_input:
             return self._extract(reader, rows, progress)
@@ -169,7 +169,7 @@ class FeatureStore:
         crops = (row for row, entry in entries.items() if size and entry.box == NO_BOX)
         return {row for row in crops if samples[row].load().shape[:2] == size}
 
-    def _extract(self, reader: Reader, rows: Ints, progress: Progress) -> Reading:
+    def _extract(self, reader: Reader, rows: Ints, progress: Progress) -> RowFeatures:
         source, started = self._data.subset(rows), time.perf_counter()
         read = self._engine.backend.read(reader, source, progress)
         if self._remember or self._cache:  # Otherwise they may stay on a cluster's workers.
@@ -178,7 +178,7 @@ class FeatureStore:
         if reasons := dict(read.failures):
             pairs = zip(rows.tolist(), source.samples, strict=True)
             failures = {row: reasons[sample] for row, sample in pairs if sample in reasons}
-        return Reading(
+        return RowFeatures(
             rows[~np.isin(rows, list(failures))],
             read.features,
             [face.digest for face in read.faces],
@@ -200,9 +200,9 @@ class FeatureStore:
         if self._cache and (absent := [row for row in rows if row not in memory]):
             keys = [key + self._data.contents[row] for row in absent]
             stored = self._cache.get(keys)
-            for row, own in zip(absent, keys, strict=True):
-                if own in stored:
-                    memory[row] = _Entry.from_bytes(stored[own])
+            for row, row_key in zip(absent, keys, strict=True):
+                if row_key in stored:
+                    memory[row] = _Entry.from_bytes(stored[row_key])
         return {row: memory[row] for row in rows if row in memory}
 
     def _keep(self, key: bytes, entries: dict[int, _Entry]) -> None:
@@ -221,18 +221,18 @@ def offset(progress: Progress, start: int, total: int) -> Progress:
     return lambda task, done, _: progress(task, start + done, total)
 
 
-def _entries(reading: Reading) -> dict[int, _Entry]:
-    each = reading.seconds / max(1, len(reading.rows))
+def _entries(images: RowFeatures) -> dict[int, _Entry]:
+    each = images.seconds / max(1, len(images.rows))
     return {
-        row: _Entry(tuple(f[at] for f in reading.features), reading.digests[at], box, each)
-        for at, (row, box) in enumerate(zip(reading.rows.tolist(), reading.boxes, strict=True))
+        row: _Entry(tuple(f[at] for f in images.features), images.digests[at], box, each)
+        for at, (row, box) in enumerate(zip(images.rows.tolist(), images.boxes, strict=True))
     }
 
 
-def _gathered(found: dict[int, _Entry | str]) -> Reading:
+def _gathered(found: dict[int, _Entry | str]) -> RowFeatures:
     usable = {row: entry for row, entry in found.items() if isinstance(entry, _Entry)}
     entries = usable.values()
-    return Reading(
+    return RowFeatures(
         np.array(list(usable), np.int64),
         tuple(np.stack(rows) for rows in zip(*(entry.features for entry in entries), strict=True)),
         [entry.digest for entry in entries],

@@ -18,6 +18,7 @@ from hsgcore.evaluation.data import file_key
 from hsgcore.features.pipeline import chains_of, detector_of
 from hsgcore.options import Spec
 from hsgcore.recipe import Recipe, branches_of
+from hsgcore.recipe.compose import wants_colour
 from hsgcore.registry.hookspecs import PROJECT
 
 
@@ -84,14 +85,15 @@ class Fingerprints:
         # The first stage sets the crops' size and colour even where it is a fitted one.
         stages += [chain.fitted[:1] for chain in chains if not chain.stateless]
 
-        self.features = digest(shared, [self._of(chain) for chain in stages])
+        colours = [wants_colour(chain.branch) for chain in chains]
+        self.features = digest(shared, [self._of(chain) for chain in stages], colours)
         """Equal where the stateless features are."""
         self.features_last = lasting and not self._unnamed & {id(s) for c in stages for s in c}
         self.grouping = digest(
             self.features,
             [self._of([*b.extractors, b.per_group, b.matcher]) for b in branches_of(composed)],
-            [branch.weight for branch in branches_of(composed)],
-            self._of([composed.grouper]),
+            [(branch.weight, branch.levels) for branch in branches_of(composed)],
+            self._of([composed.grouper, composed.selector]),
             composed.seed,
         )
         """Equal where level 1 groups alike, if it is cut alike."""

@@ -10,6 +10,7 @@ from hsgcore.errors import RecipeError
 from hsgcore.options import as_text
 from hsgcore.recipe import Recipe
 from hsgcore.recipe.settings import with_setting
+from hsgcore.registry import Registry
 
 MAX_POINTS = 2000
 Grid = dict[str, list[Any]]
@@ -49,7 +50,9 @@ def flattened(table: Any, prefix: str = "") -> Grid:
     return grid
 
 
-def variants(recipe: Recipe, grid: Grid) -> Iterator[tuple[dict[str, str], Recipe]]:
+def variants(
+    recipe: Recipe, grid: Grid, registry: Registry | None
+) -> Iterator[tuple[dict[str, str], Recipe]]:
     """Each distinct point with its recipe. A setting that cannot touch the recipe is left out."""
     seen = set()
     # Plugins are chosen before their options are set.
@@ -60,7 +63,7 @@ def variants(recipe: Recipe, grid: Grid) -> Iterator[tuple[dict[str, str], Recip
         for key, value in settings:
             if changed.flat and _MEANINGLESS_IF_FLAT.fullmatch(key):
                 continue
-            if (result := with_setting(changed, key, value)) is not None:
+            if (result := with_setting(changed, key, value, registry)) is not None:
                 changed, point[key] = result, as_text(value)
         if (mark := tuple(point.items())) not in seen:
             seen.add(mark)

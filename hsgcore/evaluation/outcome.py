@@ -45,6 +45,8 @@ class Outcome:
     kept_ranks: int
     duplicates: Ints
     """Pairs of a probe that was left out and the same image in the gallery."""
+    near_duplicates: Ints
+    """Pairs of a probe and the enrolled image that it seems to be an altered copy of."""
     failures: list[tuple[int, str]]
     people: int
     levels: list[int]

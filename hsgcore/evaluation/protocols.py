@@ -1,17 +1,28 @@
 """Protocols: which images are enrolled and which are probes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from hsgcore._util.text import counted
 from hsgcore.contracts import Ints
-from hsgcore.errors import InputError, RecipeError, suggestion
+from hsgcore.errors import InputError, RecipeError
 from hsgcore.evaluation.data import Data
+from hsgcore.evaluation.settings import Settings
+from hsgcore.recipe.tables import Count, Number, Seed
 
 MAX_SPLITS = 10_000
-Amount = int | float | str
+_WAYS_TO_SPLIT = ("per_person", "fraction", "folds")
+
+
+def _checked_amount(amount: Any) -> Any:
+    _people(amount, 1)
+    return amount.item() if isinstance(amount, np.generic) else amount
+
+
+Amount = Annotated[Any, AfterValidator(_checked_amount)]
 """A number of people, or a share of them: 20, 0.25 or "25%"."""
 
 
@@ -25,8 +36,7 @@ class Split(NamedTuple):
     """How many people a gallery that was cut down to one of `Protocol.sizes` holds."""
 
 
-@dataclass(frozen=True)
-class Protocol:
+class Protocol(Settings):
     """How to split the data. With nothing set, half of each person's images are enrolled.
 
     per_person: enroll this many images of each person
@@ -38,49 +48,40 @@ class Protocol:
     seed:       of the first split; the first recipe's if unset
     """
 
-    per_person: int | None = None
-    fraction: float | None = None
-    folds: int | None = None
-    repeats: int = 1
+    per_person: Count | None = None
+    fraction: Number | None = None
+    folds: Annotated[Count, Field(ge=2)] | None = None
+    repeats: Count = 1
     withhold: Amount | None = None
     sizes: tuple[Amount, ...] = ()
-    seed: int | None = None
+    seed: Seed | None = None
 
-    def __post_init__(self) -> None:
-        for name, least in (("per_person", 1), ("folds", 2), ("repeats", 1), ("seed", 0)):
-            value = getattr(self, name)
-            if value is not None and not (type(value) is int and least <= value < 2**32):
-                raise RecipeError(f"{name} must be a whole number from {least}, not {value!r}")
-        if self.fraction is not None and not (
-            isinstance(self.fraction, float) and 0 < self.fraction < 1
-        ):
-            raise RecipeError(f"fraction must lie between 0 and 1, not {self.fraction!r}")
+    @field_validator("fraction")
+    @classmethod
+    def _refuse_other_shares(cls, fraction: float | None) -> float | None:
+        if fraction is not None and not 0 < fraction < 1:
+            raise ValueError(f"it must lie between 0 and 1, not {fraction:g}")
+        return fraction
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
         if len(self._ways) > 1:
-            raise RecipeError(f"give only one of {' and '.join(self._ways)}")
-        if not isinstance(self.sizes, list | tuple):
-            raise RecipeError('sizes must be a list, such as [10, 20] or ["25%", "50%"]')
-        object.__setattr__(self, "sizes", tuple(self.sizes))
-        for amount in (*self.sizes, *([] if self.withhold is None else [self.withhold])):
-            _people(amount, 1)
+            raise ValueError(f"give only one of {' and '.join(self._ways)}")
         if self.repeats * (self.folds or 1) * (1 + len(self.sizes)) > MAX_SPLITS:
-            raise RecipeError(f"this protocol is past the limit of {MAX_SPLITS:,} splits")
+            raise ValueError(f"it is past the limit of {MAX_SPLITS:,} splits")
+        return self
 
     @property
     def _ways(self) -> list[str]:
-        return [name for name in ("per_person", "fraction", "folds") if getattr(self, name)]
+        return [name for name in _WAYS_TO_SPLIT if getattr(self, name)]
 
-    def changed(self, changes: Mapping[str, Any]) -> "Protocol":
+    def changed(self, changes: Mapping[str, Any]) -> Self:
         """With `changes` on top. A new way to split replaces the old."""
-        names = [field.name for field in fields(self)]
-        for key in changes:
-            if key not in names:
-                raise RecipeError(f"protocol: unknown key {key!r}. {suggestion(key, names)}")
-        replaced = self._ways if {"per_person", "fraction", "folds"} & set(changes) else []
-        kept = {key: value for key, value in self.to_dict().items() if key not in replaced}
-        return Protocol(**(kept | dict(changes)))
+        replaced = self._ways if set(_WAYS_TO_SPLIT) & set(changes) else []
+        return super().changed(dict.fromkeys(replaced) | dict(changes))
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if value not in (None, ())}
+        return {key: value for key, value in self if value not in (None, ())}
 
     def describe(self, given_probes: bool) -> str:
         if given_probes and not self._ways:
@@ -88,7 +89,7 @@ class Protocol:
         elif self.folds:
             way = f"{self.folds}-fold cross-validation"
         elif self.per_person:
-            way = f"{self.per_person} image{'s' * (self.per_person > 1)} of each person enrolled"
+            way = f"{counted(self.per_person, 'image')} of each person enrolled"
         else:
             way = f"{100 * (self.fraction or 0.5):g}% of each person's images enrolled"
         seed = self.seed or 0
@@ -98,9 +99,9 @@ class Protocol:
 
     def splits(self, data: Data) -> list[Split]:
         """Every split. Given probes stay the probes: the source then only supplies the gallery."""
-        own = data.labels[: len(data.source.samples)]
-        given = np.arange(len(own), len(data.labels))
-        people = int(own.max()) + 1
+        labels = data.labels[: len(data.source.samples)]
+        given = np.arange(len(labels), len(data.labels))
+        people = int(labels.max()) + 1
         if data.probes and self.folds:
             raise RecipeError("folds make their own probes, so they cannot go with given probes")
         withheld = 0 if self.withhold is None else _people(self.withhold, people)
@@ -110,7 +111,7 @@ class Protocol:
         splits = []
         for repeat in range(self.repeats):
             random = np.random.default_rng((self.seed or 0) + repeat)
-            masks = list(self._enrolled(own, bool(data.probes), random))
+            masks = list(self._enrolled(labels, bool(data.probes), random))
             # People join the gallery in this order, so each size holds the one before.
             turn = np.full(len(data.names), people)
             turn[:people] = random.permutation(people)
@@ -152,7 +153,7 @@ class Protocol:
         if not len(probes):
             raise InputError(
                 f"no probes are left: nobody in {data.source.name} has more than "
-                f"{self.per_person or 1} image{'s' * ((self.per_person or 1) > 1)}"
+                f"{counted(self.per_person or 1, 'image')}"
             )
         if not np.isin(data.labels[probes], data.labels[gallery]).any():
             asked, held = (data.names[data.labels[rows[0]]] for rows in (probes, gallery))
@@ -162,9 +163,9 @@ class Protocol:
             )
 
 
-def _people(amount: Amount, total: int) -> int:
+def _people(amount: Any, total: int) -> int:
     text = str(amount).strip()
-    if text.isdecimal() and int(text) > 0:
+    if text.isdecimal() and len(text) < 10 and int(text) > 0:
         return int(text)
     try:
         share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)

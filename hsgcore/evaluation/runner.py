@@ -12,12 +12,13 @@ from hsgcore.engine import Engine
 from hsgcore.errors import RecipeError
 from hsgcore.evaluation.cache import Cache
 from hsgcore.evaluation.data import Data
-from hsgcore.evaluation.features import FeatureStore
+from hsgcore.evaluation.features import SharedFeatures
 from hsgcore.evaluation.fingerprints import Fingerprints, digest
 from hsgcore.evaluation.outcome import Outcome
 from hsgcore.evaluation.protocols import Split
 from hsgcore.evaluation.trials import Trial, run_trial
 from hsgcore.recipe import Recipe
+from hsgcore.registry import Registry
 from hsgcore.search.plan import make_plan
 
 MAX_TRIALS = 20_000
@@ -44,7 +45,9 @@ class Runner:
 
     data: Data
     recipes: list[Recipe]
+    """Pinned ones."""
     splits: list[Split]
+    registry: Registry | None = None
     cache: Cache | None = None
     progress: Progress = no_progress
     map_jobs: MapJobs | None = None
@@ -62,13 +65,15 @@ class Runner:
         if self.client and not self.map_jobs and self._total > 1 and small:
             from hsgcore.backends.dask import map_jobs
 
-            self.map_jobs = partial(map_jobs, self.client, recipes=self.recipes)
+            self.map_jobs = partial(
+                map_jobs, self.client, recipes=self.recipes, registry=self.registry
+            )
         self._sharded = bool(self.client) and not self.map_jobs
         self._done: dict[_Task, Outcome] = {}
         self._rehearsed: set[int] = set()
         self._entrants = []
-        for recipe in self.recipes:
-            engine, pinned = Engine(recipe=recipe), recipe.pinned()
+        for pinned in self.recipes:
+            engine = Engine(recipe=pinned, registry=self.registry)
             prints = Fingerprints(engine, pinned, self.data.source.holds_vectors, bool(self.cache))
             self._entrants.append(_Entrant(pinned, prints))
 
@@ -97,8 +102,8 @@ class Runner:
         first = self._entrants[tasks[0].recipe]
         cache = self.cache if first.prints.features_last and not self._sharded else None
         stream = self._sharded or (len(tasks) == 1 and not self.map_jobs)
-        engine = Engine(recipe=first.pinned, client=self.client)
-        store = FeatureStore(self.data, engine, first.prints.features, cache, not stream)
+        engine = Engine(recipe=first.pinned, registry=self.registry, client=self.client)
+        features = SharedFeatures(self.data, engine, first.prints.features, cache, not stream)
         firsts: dict[object, _Task] = {}
         leaders = {}
         for task in sorted(tasks, key=lambda task: task not in self._done):
@@ -107,7 +112,7 @@ class Runner:
         for leading in (True, False):
             wave = [t for t in tasks if t not in self._done and (leaders[t] == t) == leading]
             waiting = deque(wave)
-            trials = self._trials(wave, leaders, store, stream)
+            trials = self._trials(wave, leaders, features, stream)
             for outcome in self._map(trials) if wave else ():
                 task = waiting.popleft()
                 self._done[task] = outcome
@@ -122,18 +127,20 @@ class Runner:
         return (run_trial(trial, self._told, self.client) for trial in trials)
 
     def _trials(
-        self, wave: list[_Task], leaders: dict[_Task, _Task], store: FeatureStore, stream: bool
+        self, wave: list[_Task], leaders: dict[_Task, _Task], features: SharedFeatures, stream: bool
     ) -> Iterator[Trial]:
         for index, tasks in groupby(wave, lambda task: task.split):
             split = self.splits[index]
-            pipeline, gallery, pieces = store.read_split(split, self._told)
+            pipeline, gallery, pieces = features.read_split(split, self._told)
             held = None if stream else list(pieces())
             for task in tasks:
                 probes = pieces() if held is None else held
                 recipe = self._entrants[task.recipe].pinned
                 recipe = recipe.model_copy(update={"seed": (recipe.seed + split.repeat) % 2**32})
                 labels = self.data.labels
-                trial = Trial(recipe, pipeline.layout, labels, gallery, probes, split.probes)
+                trial = Trial(
+                    recipe, pipeline.layout, labels, gallery, probes, split.probes, self.registry
+                )
                 trial.fits_acceptor = task.split in self._scored_splits
                 # Unusable images have shrunk the gallery, which may then be cut differently.
                 alike = {self._grouping(t, len(gallery.rows)) for t in (task, leaders[task])}

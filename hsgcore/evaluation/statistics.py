@@ -1,6 +1,6 @@
 """Intervals and paired tests. One person's probes are alike, so the unit is the identity."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -25,6 +25,10 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+
+Measures = Mapping[str, Estimate | None]
+"""By key; None for a measure that the protocol cannot give."""
 
 
 class Difference(NamedTuple):
@@ -55,9 +59,10 @@ def shares(parts: Reals, wholes: Reals) -> Reals:
 
 def _spread(resampled: Reals, people: int) -> Reals:
     """The percentile interval, widened as Student's t widens a normal one for so few people."""
+    from scipy.special import stdtrit
+
     freedom = people - 1
-    # A series for t's quantile, which spares importing SciPy.
-    t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+    t = stdtrit(freedom, 0.975)
     tail = NormalDist().cdf(-t * (people / freedom) ** 0.5)
     return np.nanquantile(resampled, [tail, 1 - tail])
 
@@ -96,8 +101,8 @@ def paired_difference(
     units = units_of(np.concatenate([labels, other_labels]))
     total = int(units.max()) + 1
     weights, sides = resamples(total), []
-    for own, found in ((units[: len(labels)], hits), (units[len(labels) :], other_hits)):
-        right, asked = np.bincount(own, found, total), np.bincount(own, minlength=total)
+    for side, found in ((units[: len(labels)], hits), (units[len(labels) :], other_hits)):
+        right, asked = np.bincount(side, found, total), np.bincount(side, minlength=total)
         sides.append((right / len(found), shares(weights @ right, weights @ asked)))
     gaps, resampled = (ours - theirs for ours, theirs in zip(*sides, strict=True))
     low, high = _spread(resampled, total) if total > 1 else (-1, 1)

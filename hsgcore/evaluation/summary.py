@@ -11,12 +11,22 @@ from numpy.typing import NDArray
 
 from hsgcore.contracts import Ints
 from hsgcore.errors import InputError
-from hsgcore.evaluation.curves import Curve
+from hsgcore.evaluation.curves import FALSE_ACCEPT_RATES, Curve
 from hsgcore.evaluation.data import Data
 from hsgcore.evaluation.decisions import Decisions
 from hsgcore.evaluation.experiment import Contender
 from hsgcore.evaluation.outcome import Outcome
-from hsgcore.evaluation.statistics import Estimate, rate
+from hsgcore.evaluation.statistics import Estimate, Measures, rate
+
+RANKS = (1, 5, 10)
+
+
+class SubsetResult(NamedTuple):
+    """For the probes that share a value in some column. The counts are a split's."""
+
+    probes: int
+    strangers: int
+    measures: Measures
 
 
 class PersonResult(NamedTuple):
@@ -27,16 +37,16 @@ class PersonResult(NamedTuple):
     """The commonest wrong answer."""
 
 
-@dataclass
+@dataclass(repr=False)
 class Evaluation:
     """Rates pool the probes of every split. Counts are a split's; times are medians."""
 
     contender: Contender
-    data: Data = field(repr=False)
-    outcomes: list[Outcome] = field(repr=False)
+    data: Data
+    outcomes: list[Outcome]
     false_accept_rate: float
     """The rate that a gallery would be set to, for `named`, `misnamed` and `false_accepts`."""
-    smaller: list["Evaluation"] = field(default_factory=list, repr=False)
+    smaller: list["Evaluation"] = field(default_factory=list)
     """The same recipe on each of the protocol's gallery sizes."""
 
     def __post_init__(self) -> None:
@@ -54,6 +64,9 @@ class Evaluation:
         self._distinct = len(np.unique(self._rows[self._known]))
         self.labels: Ints = self.data.labels[self._rows[self._known]]
         """The identity of each entry of `hits`."""
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self.name!r}: rank 1 {self.cmc[0]:.1%}>"
 
     @property
     def name(self) -> str:
@@ -79,6 +92,31 @@ class Evaluation:
     @property
     def levels(self) -> list[int]:
         return self.outcomes[0].levels
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        keys = ("gallery", "people", "probes", "strangers", "levels")
+        return {key: getattr(self, key) for key in keys} | {"splits": len(self.outcomes)}
+
+    def measures(self, rank: int = 1) -> Measures:
+        """Each measure by its key, with this rank among them."""
+        ranks = {f"rank{each}": self.rank(each) for each in sorted({*RANKS, rank})}
+        return {**ranks, **self._answers, **self._curve_measures}
+
+    @cached_property
+    def _curve_measures(self) -> Measures:
+        found: dict[str, Estimate | None] = {}
+        found["eer"] = self.verification.eer if self.verification else None
+        for prefix, curve in (("tar", self.verification), ("dir", self.open_set)):
+            for limit in FALSE_ACCEPT_RATES:
+                found[f"{prefix}_at_{limit}"] = curve.rate_at(limit) if curve else None
+        return found
+
+    def by(self, column: str, rank: int = 1) -> dict[str, SubsetResult]:
+        """The results for each value that the probes have in a further column of their list."""
+        values, numbers = self.data.column(column)
+        present = np.unique(numbers[self._rows]).tolist()
+        return {values[number]: self._subset(numbers == number, rank) for number in present}
 
     def hits(self, rank: int = 1) -> NDArray[np.bool_]:
         """Whether each probe of an enrolled person has its identity within this rank."""
@@ -106,17 +144,17 @@ class Evaluation:
     @property
     def named(self) -> Estimate | None:
         """The share of enrolled people's probes that a gallery would name rightly."""
-        return self._decisions.named(self.false_accept_rate)
+        return self._answers["named"]
 
     @property
     def misnamed(self) -> Estimate | None:
         """The share of enrolled people's probes that a gallery would give another's name."""
-        return self._decisions.misnamed(self.false_accept_rate)
+        return self._answers["misnamed"]
 
     @property
     def false_accepts(self) -> Estimate | None:
         """The share of strangers' probes that a gallery would name. None with no strangers."""
-        return self._decisions.false_accepts(self.false_accept_rate)
+        return self._answers["false_accepts"]
 
     @property
     def verification(self) -> Curve | None:
@@ -138,7 +176,7 @@ class Evaluation:
         pairs = np.column_stack([self.labels[wrong], self.data.labels[matches[wrong]]])
         pairs, counts = np.unique(pairs, axis=0, return_counts=True)
         by_count = pairs[np.argsort(counts, stable=True)].tolist()
-        rivals = {own: names[other] for own, other in by_count}
+        rivals = {person: names[other] for person, other in by_count}
         results = [
             PersonResult(names[i], int(asked[i]), float(right[i] / asked[i]), rivals.get(i))
             for i in np.flatnonzero(asked).tolist()
@@ -182,7 +220,34 @@ class Evaluation:
     @property
     def duplicates(self) -> list[tuple[str, str]]:
         """The path of each probe that was left out, and of the same image in the gallery."""
-        twins, samples = dict(self._joined("duplicates").tolist()), self.data.samples
+        return self._paths("duplicates")
+
+    @property
+    def near_duplicates(self) -> list[tuple[str, str]]:
+        """Each probe that looks like a resized or recompressed copy, with its original."""
+        return self._paths("near_duplicates")
+
+    @cached_property
+    def _answers(self) -> Measures:
+        return self._decisions.answers(self.false_accept_rate)
+
+    def _subset(self, rows: NDArray[np.bool_], rank: int) -> SubsetResult:
+        asked, known = rows[self._rows], rows[self._rows[self._known]]
+        distinct = len(np.unique(self._rows[asked & self._known]))
+        ranks = {
+            f"rank{each}": rate(self.hits(each)[known], self.labels[known], distinct)
+            if distinct
+            else None
+            for each in sorted({1, rank})
+        }
+        return SubsetResult(
+            _typical(int(rows[outcome.probes].sum()) for outcome in self.outcomes),
+            _typical(int(rows[o.probes[~o.known]].sum()) for o in self.outcomes),
+            ranks | self._decisions.answers(self.false_accept_rate, rows),
+        )
+
+    def _paths(self, name: str) -> list[tuple[str, str]]:
+        twins, samples = dict(self._joined(name).tolist()), self.data.samples
         return [(samples[probe].path, samples[twins[probe]].path) for probe in sorted(twins)]
 
     @cached_property

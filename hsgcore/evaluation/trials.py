@@ -16,10 +16,11 @@ from hsgcore.contracts import Ints
 from hsgcore.engine import Engine
 from hsgcore.errors import HsgError
 from hsgcore.evaluation.answering import MOST_RANKS, Answerer
-from hsgcore.evaluation.features import Reading, offset
+from hsgcore.evaluation.features import RowFeatures, offset
 from hsgcore.evaluation.outcome import Outcome
 from hsgcore.features.pipeline import Layout, Pipeline
 from hsgcore.recipe import Recipe
+from hsgcore.registry import Registry
 from hsgcore.search.acceptance import EnrolledImages, Recognizer
 from hsgcore.search.index import Index
 
@@ -34,10 +35,11 @@ class Trial:
     layout: Layout
     labels: Ints
     """The identity of every row of the data."""
-    gallery: Reading
-    probes: Iterable[Reading]
+    gallery: RowFeatures
+    probes: Iterable[RowFeatures]
     """A list, unless a lone trial streams them in this process."""
     probe_rows: Ints
+    registry: Registry | None = None
     fits_acceptor: bool = True
     """Otherwise the probes are only ranked."""
     order: Ints | None = None
@@ -60,7 +62,7 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
             grouping.append(time.perf_counter())
         progress(task, done, total)
 
-    engine = Engine(recipe=trial.recipe, progress=watched, client=client)
+    engine = Engine(recipe=trial.recipe, registry=trial.registry, progress=watched, client=client)
     pipeline = Pipeline(engine.composed, trial.layout)
     started = time.perf_counter()
     index = engine.build_index(
@@ -81,10 +83,10 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
     answerer = Answerer(index, recognizer, gallery.rows, trial.labels, trial.probe_rows)
     enrolled = dict(zip(gallery.digests, gallery.rows.tolist(), strict=True))
     content, failures = hashlib.sha256(), dict(gallery.failures)
-    _note(content, gallery, trial.labels)
+    _add_to_digest(content, gallery, trial.labels)
     parts, duplicates, done = [], [], 0
     for piece in trial.probes:
-        _note(content, piece, trial.labels)
+        _add_to_digest(content, piece, trial.labels)
         searching = offset(progress, done, len(trial.probe_rows))
         done += len(piece.rows) + len(piece.failures)
         failures |= piece.failures
@@ -103,6 +105,7 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
         order=index.order,
         known=np.isin(trial.labels[columns["probes"]], index.identities),
         duplicates=np.array(duplicates, np.int64).reshape(-1, 2),
+        near_duplicates=np.array(answerer.near_duplicates, np.int64).reshape(-1, 2),
         failures=list(failures.items()),
         kept_ranks=answerer.top,
         people=len(index.identities),
@@ -119,14 +122,14 @@ def _rehearse(trial: Trial) -> None:
     some = slice(None, None, -(-len(gallery.rows) // _REHEARSED_IMAGES))
     features = tuple(np.ascontiguousarray(array[some]) for array in gallery.features)
     with suppress(HsgError):  # So few images may not suit the recipe; the trial itself will tell.
-        engine = Engine(recipe=trial.recipe)
+        engine = Engine(recipe=trial.recipe, registry=trial.registry)
         pipeline = Pipeline(engine.composed, trial.layout)
         index = engine.build_index(pipeline, features, trial.labels[gallery.rows[some]])
         index.search(tuple(array[:8] for array in features), MOST_RANKS)
 
 
-def _note(content: Any, reading: Reading, labels: Ints) -> None:
-    content.update(b"".join(reading.digests) + labels[reading.rows].astype("<i8").tobytes())
+def _add_to_digest(content: Any, images: RowFeatures, labels: Ints) -> None:
+    content.update(b"".join(images.digests) + labels[images.rows].astype("<i8").tobytes())
 
 
 def _memory(index: Index) -> int:

@@ -81,11 +81,11 @@ def _mistake(evaluation: Evaluation, outcome: Outcome, at: int) -> Mistake:
         return Shown(samples[outcome.gallery[place]], outcome.gallery_boxes[place])
 
     best = outcome.gallery == outcome.true_matches[at]
-    own = best if best.any() else labels[outcome.gallery] == labels[row]
+    right = best if best.any() else labels[outcome.gallery] == labels[row]
     return Mistake(
         Shown(samples[row], outcome.boxes[at]),
         enrolled(outcome.gallery == outcome.matches[at]),
-        enrolled(own) if outcome.known[at] else None,
+        enrolled(right) if outcome.known[at] else None,
         int(outcome.ranks[at]),
     )
 

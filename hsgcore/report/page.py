@@ -3,13 +3,15 @@
 import base64
 import io
 import os
-from pathlib import Path
+from typing import Any
 
 import jinja2
 from PIL import Image
 
+from hsgcore._util.files import written_whole
+from hsgcore._util.text import escaped
 from hsgcore.evaluation import Comparison, wording
-from hsgcore.evaluation.export import measures, open_set_column
+from hsgcore.evaluation.compared import Compared
 from hsgcore.report.faces import Shown, worst_mistakes
 from hsgcore.report.plots import colours, featured, plots
 from hsgcore.report.style import rendered, styled
@@ -18,7 +20,7 @@ _MOST_LISTED = 200
 
 
 def save_report(
-    comparison: Comparison,
+    comparison: Compared[Any],
     destination: str | os.PathLike[str],
     faces: bool = True,
     command: str | None = None,
@@ -32,28 +34,32 @@ def save_report(
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
+        finalize=_visible,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    rank = comparison.experiment.rank
-    page = environment.get_template("page.html").render(
+    template = "galleries.html" if isinstance(comparison, Comparison) else "pairs.html"
+    page = environment.get_template(template).render(
         comparison=comparison,
-        rank=rank,
-        best=max(comparison.evaluations, key=lambda each: each.hits(rank).mean()),
+        best=max(comparison.evaluations, key=lambda each: comparison.hits(each).mean()),
         featured=featured(comparison),
         colours=colours(comparison),
         plots=drawn,
         command=command,
         most_listed=_MOST_LISTED,
         wording=wording,
-        measures=measures,
         worst_mistakes=worst_mistakes,
         thumbnail=_thumbnail if faces else lambda shown: None,
         file_name=os.path.basename,
-        open_set=open_set_column(comparison),
     )
-    Path(destination).write_text(page, encoding="utf-8", errors="backslashreplace")
+    with written_whole(destination) as partial:
+        partial.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _visible(value: object) -> object:
+    """Plain text with its hidden characters spelt out. Markup, a subclass of str, passes."""
+    return escaped(value) if type(value) is str else value
 
 
 def _thumbnail(shown: Shown) -> str | None:

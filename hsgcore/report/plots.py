@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from hsgcore._util.files import written_whole
 from hsgcore.evaluation import Comparison, Estimate, Evaluation
+from hsgcore.evaluation.compared import Compared, Measured
 from hsgcore.evaluation.curves import Curve
 from hsgcore.report.faces import eigenfaces
 from hsgcore.report.style import COLOURS, FORMATS, MUTED, label, rendered, styled
@@ -29,7 +31,7 @@ class Plot(NamedTuple):
 
 
 def save_plots(
-    comparison: Comparison, folder: str | os.PathLike[str], faces: bool = True
+    comparison: Compared[Any], folder: str | os.PathLike[str], faces: bool = True
 ) -> list[Path]:
     """Save every plot as PNG, SVG and PDF. Without `faces` there are no eigenfaces."""
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -38,34 +40,43 @@ def save_plots(
         for plot in plots(comparison, faces):
             for kind in FORMATS:
                 saved.append(Path(folder, f"{plot.name}.{kind}"))
-                saved[-1].write_bytes(rendered(plot.figure, kind))
+                with written_whole(saved[-1]) as partial:
+                    partial.write_bytes(rendered(plot.figure, kind))
     return saved
 
 
-def featured(comparison: Comparison) -> list[Evaluation]:
+def featured(comparison: Compared[Any]) -> list[Any]:
     """As many as there are colours: the baseline, then each named recipe at its best setting."""
-    every, rank = comparison.evaluations, comparison.experiment.rank
+    every = comparison.evaluations
     if len(every) <= len(COLOURS):
         return every
-    best_first = sorted(every, key=lambda e: (e.name != comparison.baseline, -e.hits(rank).mean()))
+    best_first = sorted(
+        every, key=lambda e: (e.name != comparison.baseline, -comparison.hits(e).mean())
+    )
     leaders = {each.contender.family: each.name for each in reversed(best_first)}
     names = [e.name for e in best_first if len(leaders) == 1 or e.name in leaders.values()]
     return [each for each in every if each.name in names[: len(COLOURS)]]
 
 
-def plots(comparison: Comparison, faces: bool = True) -> Iterator[Plot]:
+def plots(comparison: Compared[Any], faces: bool = True) -> Iterator[Plot]:
     """Those that the results allow. Draw and save them inside `styled()`."""
-    shown, rank = featured(comparison), comparison.experiment.rank
+    shown = featured(comparison)
     if len(comparison.evaluations) > 1:
         yield Plot("rates", "Bars are 95% intervals, from resampling people.", _rates(comparison))
+    if isinstance(comparison, Comparison):
+        yield from _gallery_plots(comparison, shown, faces)
+    else:
+        yield from _sweeps(comparison)
+        figure = _tradeoff(shown, lambda e: e.verification, "ROC", "matching pairs accepted")
+        yield Plot("roc", "The pairs of all the folds, under one moving threshold.", figure)
+
+
+def _gallery_plots(comparison: Comparison, shown: list[Evaluation], faces: bool) -> Iterator[Plot]:
     if any(each.smaller for each in shown):
         caption = "People join the gallery in a random order. Bands are 95% intervals."
-        yield Plot("gallery-size", caption, _sizes(shown, rank))
-    varied = [key for key, values in comparison.experiment.grid.items() if len(values) > 1]
-    for number, key in enumerate(varied[:_MOST_SWEEPS], 1):
-        caption = "Bars are 95% intervals. A recipe that this setting does not touch is level."
-        yield Plot(f"sweep-{number}", caption, _sweep(comparison, key))
-    yield Plot("cmc", "How often the right person is among the first so many.", _cmc(shown))
+        yield Plot("gallery-size", caption, _sizes(shown, comparison.experiment.rank))
+    yield from _sweeps(comparison)
+    yield Plot("cmc", "How often the right person is within the top k.", _cmc(shown))
     if any(each.verification for each in shown):
         caption = "Each probe claims in turn to be each enrolled person."
         figure = _tradeoff(shown, lambda e: e.verification, "Verification", "true claims accepted")
@@ -77,6 +88,13 @@ def plots(comparison: Comparison, faces: bool = True) -> Iterator[Plot]:
     if faces and (found := eigenfaces(shown[0])):
         caption = "The gallery's mean and leading components, with their shares of the variance."
         yield Plot("eigenfaces", caption, _eigenfaces(*found))
+
+
+def _sweeps(comparison: Compared[Any]) -> Iterator[Plot]:
+    varied = [key for key, values in comparison.experiment.grid.items() if len(values) > 1]
+    caption = "Bars are 95% intervals. A level line is a recipe that this setting does not change."
+    for number, key in enumerate(varied[:_MOST_SWEEPS], 1):
+        yield Plot(f"sweep-{number}", caption, _sweep(comparison, key))
 
 
 def _axes(title: str, across: str, up: str) -> tuple[Figure, Axes]:
@@ -95,7 +113,7 @@ def _finished(figure: Figure, axes: Axes, lines: list[tuple[str, Any]]) -> Figur
     return figure
 
 
-def _style(index: int, evaluation: Evaluation) -> dict[str, Any]:
+def _style(index: int, evaluation: Measured) -> dict[str, Any]:
     """Flat recipes are dashed."""
     flat = evaluation.contender.recipe.flat
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": (0, (4, 1.6)) if flat else "-"}
@@ -113,28 +131,28 @@ def _log_axis(axes: Axes, formatter: FuncFormatter) -> None:
     axes.xaxis.set_minor_formatter(NullFormatter())
 
 
-def colours(comparison: Comparison) -> dict[str, str]:
+def colours(comparison: Compared[Any]) -> dict[str, str]:
     """Each recipe's colour: its own if it is featured, or else that of its best setting."""
     shown = list(zip(featured(comparison), COLOURS, strict=False))
-    own = {each.name: colour for each, colour in shown}
+    by_name = {each.name: colour for each, colour in shown}
     shared = {each.contender.family: colour for each, colour in shown}
-    shared = shared if len(shared) == len(own) else {}
+    shared = shared if len(shared) == len(by_name) else {}
     return {
-        each.name: own.get(each.name) or shared.get(each.contender.family, "#98a2b3")
+        each.name: by_name.get(each.name) or shared.get(each.contender.family, "#98a2b3")
         for each in comparison.evaluations
     }
 
 
-def _rates(comparison: Comparison) -> Figure:
-    rank, rows, colour = comparison.experiment.rank, comparison.evaluations, colours(comparison)
+def _rates(comparison: Compared[Any]) -> Figure:
+    rows, colour = comparison.evaluations, colours(comparison)
     if len(rows) > _MOST_ROWS:
-        rows = sorted(rows, key=lambda each: -each.hits(rank).mean())[:_MOST_ROWS]
+        rows = sorted(rows, key=lambda each: -comparison.hits(each).mean())[:_MOST_ROWS]
     figure = Figure(figsize=(6.4, max(4.3, 0.9 + 0.21 * len(rows))))
-    axes = figure.add_subplot(title=f"Rank {rank}", xlabel="probes identified")
+    axes = figure.add_subplot(title=comparison.tested_name)
     for place, each in enumerate(rows):
-        value, reach = _reaches([each.rank(rank)])
+        value, reach = _reaches([comparison.tested(each)])
         axes.errorbar(value, [place], xerr=reach, fmt="o", markersize=6, color=colour[each.name])
-    baseline = comparison[comparison.baseline].rank(rank).value
+    baseline = comparison.hits(comparison[comparison.baseline]).mean()
     axes.axvline(baseline, color=MUTED, linewidth=0.9, linestyle=":", zorder=1)
     axes.set_yticks(range(len(rows)), [label(each.name, 38) for each in rows])
     axes.set_ylim(len(rows) - 0.5, -0.5)
@@ -158,26 +176,26 @@ def _sizes(shown: list[Evaluation], rank: int) -> Figure:
     return _finished(figure, axes, lines)
 
 
-def _sweep(comparison: Comparison, key: str) -> Figure:
-    rank = comparison.experiment.rank
-    figure, axes = _axes(f"Rank {rank} by {label(key)}", label(key), f"rank {rank}")
-    series: dict[str, list[Evaluation]] = {}
+def _sweep(comparison: Compared[Any], key: str) -> Figure:
+    tested = comparison.tested_name
+    figure, axes = _axes(f"{tested} by {label(key)}", label(key), tested.lower())
+    series: dict[str, list[Measured]] = {}
     for each in comparison.evaluations:
         others = {name: value for name, value in each.contender.point.items() if name != key}
         series.setdefault(each.contender._replace(point=others).name, []).append(each)
     points = (each.contender.point for each in comparison.evaluations)
     values = list(dict.fromkeys(point[key] for point in points if key in point))
-    best = sorted(series, key=lambda name: -max(each.hits(rank).mean() for each in series[name]))
+    best = sorted(series, key=lambda name: -max(comparison.hits(e).mean() for e in series[name]))
     drawn = [name for name in series if name in best[: len(COLOURS)]]
     lines: list[tuple[str, Any]] = []
     for index, name in enumerate(drawn):
-        own, style = series[name], _style(index, series[name][0])
-        value, reach = _reaches([each.rank(rank) for each in own])
-        if key not in own[0].contender.point:
+        variants, style = series[name], _style(index, series[name][0])
+        value, reach = _reaches([comparison.tested(each) for each in variants])
+        if key not in variants[0].contender.point:
             lines.append((name, axes.axhline(value[0], **style)))
             continue
         nudge = 0.035 * (index - (len(drawn) - 1) / 2)
-        across = [values.index(each.contender.point[key]) + nudge for each in own]
+        across = [values.index(each.contender.point[key]) + nudge for each in variants]
         axes.errorbar(across, value, reach, fmt="none", color=style["color"], alpha=0.4, lw=1.2)
         lines.append((name, axes.plot(across, value, marker="o", **style)[0]))
     step = -(-len(values) // 12)
@@ -188,7 +206,7 @@ def _sweep(comparison: Comparison, key: str) -> Figure:
 
 
 def _cmc(shown: list[Evaluation]) -> Figure:
-    figure, axes = _axes("Cumulative match", "rank", "probes identified")
+    figure, axes = _axes("Cumulative match", "rank k", "probes identified")
     lines = []
     for index, each in enumerate(shown):
         rates, style = each.cmc[:_CMC_RANKS], _style(index, each)
@@ -199,7 +217,7 @@ def _cmc(shown: list[Evaluation]) -> Figure:
 
 
 def _tradeoff(
-    shown: list[Evaluation], curve_of: Callable[[Evaluation], Curve | None], title: str, up: str
+    shown: list[Any], curve_of: Callable[[Any], Curve | None], title: str, up: str
 ) -> Figure:
     figure, axes = _axes(title, "false accepts", up)
     lines = []

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from hsgcore._util.text import escaped
 from hsgcore.errors import RecipeError
 
 FORMATS = ("png", "svg", "pdf")
@@ -61,7 +62,7 @@ def styled() -> Iterator[None]:
 
 def label(name: object, most: int = 48) -> str:
     """A name on one line, short enough to leave room for the plot."""
-    text = "".join(c if c.isprintable() else " " for c in str(name))
+    text = escaped(str(name))
     if len(text) <= most:
         return text
     return f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"

@@ -1,6 +1,7 @@
 """`hsg evaluate`, `hsg compare` and `hsg cache`."""
 
 import csv
+import os
 import shutil
 import subprocess
 import sys
@@ -83,7 +84,7 @@ def test_the_same_image_under_another_name_and_format_is_no_probe(folder):
         (["--probes", "others.csv"], 1, "no probe's identity is enrolled"),
         (["--probes", "others.csv", "--csv", "./others.csv"], 2, "already an input"),
         (["--report", "faces/synthetic-0000/0.png"], 2, ".html"),
-        (["--csv", "nowhere/results.csv"], 1, "folder that exists"),
+        (["--csv", "nowhere/results.csv"], 1, "folder does not exist"),
         (["--plots", "others.csv"], 1, "needs a folder"),
         (["--per-person", 6], 1, "no probes are left"),
         (["--fraction", 50], 2, "between 0 and 1"),
@@ -130,6 +131,37 @@ def test_the_table_says_what_differs_and_the_cache_clears(tmp_path):
     assert not list((tmp_path / "cache").iterdir())
 
 
+def test_the_baseline_is_the_first_recipe_given(tmp_path):
+    for name in ("mine", "yours"):
+        (tmp_path / f"{name}.toml").write_text('preset = "whitened"')
+    run = hsg("compare", "faces", "--recipe", "mine.toml", *FLAT, "--recipe=yours.toml", "--json")
+    assert [each["name"] for each in run.json["results"]] == ["mine", "eigenface", "yours"]
+    assert run.json["baseline"] == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *((name, None) for name in ("pipe", "pipe.toml", "pipe.json") if hasattr(os, "mkfifo")),
+        ("deep.toml", "a = " + "[" * 5000),
+        ("deep.json", "[" * 100_000),
+        ("grid.toml", "[grid]\n" + "a." * 1500 + "b = [1]"),
+        ("recipe.toml", "[[recipes]]\n" + "a." * 1500 + "b = 1"),
+        ("protocol.toml", "[protocol]\nwithhold." + "a." * 1500 + "b = 1"),
+        ("list.json", '{"experiment": []}'),
+    ],
+    ids=lambda value: str(value)[:13],
+)
+def test_a_pipe_or_an_absurd_experiment_is_refused(tmp_path, name, text):
+    if text is None:
+        os.mkfifo(name)
+    else:
+        (tmp_path / name).write_text(text)
+    run = hsg("compare", "faces", "--experiment", name)
+    assert run.status == 2
+    assert len(run.err) < 200
+
+
 def test_names_stay_text_in_csv_and_in_the_terminal(folder):
     names = ["=1+1", "+2", "-3", "@SUM(A1)", "a;=b", "\x1b[2Jx"]
     files = sorted(folder.glob("*/*.png"))
@@ -140,7 +172,11 @@ def test_names_stay_text_in_csv_and_in_the_terminal(folder):
     assert r"\x1b[2Jx" in run.out
     with open("each.csv") as each, open("all.csv") as whole:
         people, (row,) = list(csv.DictReader(each)), csv.DictReader(whole)
-    assert {person["identity"] for person in people} == {*("'" + n for n in names[:4]), *names[4:]}
+    assert {person["identity"] for person in people} == {
+        *("'" + n for n in names[:4]),
+        "a;=b",
+        r"\x1b[2Jx",
+    }
     assert (row["name"], row["gallery"]) == ("'=a", "18")
     assert "hsgcore/eigenface" in row["recipe"]
     assert float(row["rank1_low"]) < float(row["rank1"]) < float(row["rank1_high"])

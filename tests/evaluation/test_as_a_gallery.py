@@ -7,15 +7,10 @@ import pytest
 
 from hsgcore import Gallery
 from hsgcore.evaluation import Protocol, compare, evaluate
-from hsgcore.registry import default_registry
 from hsgcore.sources import array_source, read_source
 from hsgcore.synthetic import synthetic_faces
-from tests.lab import SMALL_GROUPS, source
+from tests.lab import SMALL_GROUPS, presets, source
 
-PRESETS = sorted(
-    {entry.name for entry in default_registry().entries if entry.kind == "preset"}
-    - {"photo", "dlib"}
-)
 IMAGES, NAMES = map(np.array, synthetic_faces(16, 5, size=32))
 PERSON, SHOT = np.divmod(np.arange(len(NAMES)), 5)
 
@@ -45,7 +40,7 @@ def sides(people):
     return [array_source(IMAGES[rows], NAMES[rows]) for rows in (enrolled, SHOT >= 3)]
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", presets())
 def test_every_preset_from_one_person_up(tmp_path, preset):
     for people in (1, 3, 11):
         check_against_gallery(tmp_path, *sides(people), 0.1, preset=preset)

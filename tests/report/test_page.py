@@ -78,14 +78,14 @@ def test_names_stay_text_in_a_browser(report, tmp_path):
     flags = ["--headless", "--no-first-run", *(f"--disable-{feature}" for feature in quiet)]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    flags += ["--window-size=1200,1400", f"--screenshot={tmp_path / 'page.png'}", "--dump-dom"]
+    flags += ["--window-size=1200,2400", f"--screenshot={tmp_path / 'page.png'}", "--dump-dom"]
     command = [browser, *flags, report.as_uri()]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
     check_names_are_text(Page(result.stdout))
     assert "<title>A comparison of 3 recipes</title>" in result.stdout
     # The second recipe's colour covers far more than its dot in the table once the plots are drawn.
     pixels = np.asarray(Image.open(tmp_path / "page.png").convert("RGB"))
-    assert (pixels == (0xD5, 0x5E, 0x00)).all(axis=2).sum() > 300
+    assert (pixels == (0xD5, 0x5E, 0x00)).all(axis=2).sum() > 600
 
 
 def test_without_faces_nobody_is_pictured(comparison, tmp_path):
@@ -123,9 +123,7 @@ def test_a_large_grid_features_each_recipes_best_setting():
 def test_mistakes_are_wrong_and_start_with_the_surest(comparison):
     evaluation = comparison[RECIPE_NAME]
     (outcome,), mistakes = evaluation.outcomes, worst_mistakes(evaluation)
-    surest = np.where(
-        outcome.known & (outcome.ranks != 1), outcome.scores[:, 0], -np.inf
-    ).argmax()
+    surest = np.where(outcome.known & (outcome.ranks != 1), outcome.scores[:, 0], -np.inf).argmax()
     assert mistakes[0].probe.sample == comparison.data.samples[outcome.probes[surest]]
     assert mistakes[-1].truth is None
     for probe, match, truth, _ in mistakes:

@@ -1,0 +1,1 @@
+"""Verification of image pairs in folds, as LFW defines it."""
