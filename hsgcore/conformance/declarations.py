@@ -23,6 +23,7 @@ _OPTIONAL_MEMBERS: dict[Kind, tuple[str, ...]] = {
         "transform_products",
         "impostor_prior",
     ),
+    "selector": ("uses_identities",),
     "grouper": ("uses_features",),
     "matcher": (*_FITTED, "takes", "pairwise", "score_products", "fingerprint"),
 }

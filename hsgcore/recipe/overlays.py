@@ -30,6 +30,8 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         # These describe the base's extractors, and go with them.
         for key in {"extractors", "branches", "takes_vectors", "vectors", "grey"} - set(changes):
             table.pop(key, None)
+    if "selector" not in changes and _changes_first_scores(base, changes):
+        table.pop("selector", None)
     if "branches" not in changes and isinstance(table.get("branches"), list):
         inherited = {"detector", "per_group", "matcher"} & set(changes)
         table["branches"] = [_inheriting(branch, inherited) for branch in table["branches"]]
@@ -43,12 +45,22 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     if "vectors" not in changes and isinstance(table.get("vectors"), dict):
         last = new_levels.get("last", {}) if _is_table_of_tables(new_levels) else {}
         replaced = {*changes, *(f"last_{key}" for key in (*changes, *last))}
+        if "matcher" in changes or "matcher" in last:  # A decision suits one kind of scores.
+            replaced.add("decision")
         table["vectors"] = _without(table["vectors"], replaced) or None
     return table
 
 
 def _names_features(table: dict[str, Any]) -> bool:
     return "extractors" in table or "branches" in table
+
+
+def _changes_first_scores(base: dict[str, Any], changes: dict[str, Any]) -> bool:
+    """A selector stands in for its recipe's own first level, and a flat search is exhaustive."""
+    return any(
+        key in changes and changes[key] not in (base.get(key), False, "none")
+        for key in ("branches", "matcher", "per_group", "flat")
+    )
 
 
 def _inheriting(branch: Any, keys: set[str]) -> Any:

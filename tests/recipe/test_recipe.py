@@ -102,3 +102,16 @@ def test_bad_toml_names_its_line(tmp_path):
     (tmp_path / "r.toml").write_text("keep = 5\nmatcher = l2\n")
     with pytest.raises(RecipeError, match="line 2"):
         Recipe.build(recipe=tmp_path / "r.toml")
+
+
+@pytest.mark.parametrize(
+    ("changes", "kept"),
+    [
+        ({"keep": 3}, True),
+        ({"flat": False}, True),
+        ({"flat": True}, False),
+        ({"matcher": "l1"}, False),
+    ],
+)
+def test_a_selector_goes_with_the_scores_that_it_stands_in_for(changes, kept):
+    assert (Recipe.build("default", **changes).selector != "none") == kept
