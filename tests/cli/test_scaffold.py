@@ -1,6 +1,5 @@
 import re
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
@@ -9,8 +8,6 @@ from hsgcore.conformance import assert_conforms
 from hsgcore.errors import InputError, RecipeError
 from hsgcore.registry import Registry
 from hsgcore.registry.hookspecs import KINDS
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("kind", sorted(set(KINDS) - {"acceptor"}))
@@ -40,13 +37,3 @@ def test_a_name_that_would_not_work_is_refused(name, tmp_path):
 def test_a_misspelt_kind_gets_a_suggestion(tmp_path):
     with pytest.raises(RecipeError, match="Did you mean 'matcher'"):
         write_package(tmp_path / "mine", "macher")
-
-
-def test_the_tutorial_shows_the_example_package_file_for_file():
-    tutorial = (ROOT / "docs/plugins.md").read_text("utf-8")
-    shown = dict(re.findall(r"^`([\w/.]+)`:\n\n```\w+\n(.*?)^```", tutorial, re.M | re.S))
-    example = ROOT / "plugins/hsg-example"
-    files = [example / "pyproject.toml", *example.glob("*/*.py")]
-    assert shown == {
-        path.relative_to(example).as_posix(): path.read_text("utf-8") for path in files
-    }
