@@ -1,28 +1,27 @@
-"""The files on which this process holds POSIX locks.
+"""The files on which this process may hold POSIX locks.
 
 Closing any descriptor of a file drops every such lock, so nothing else may open these.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from weakref import ref
 
-_locked: list[os.stat_result] = []
+_marks: set[ref["LockedFile"]] = set()
 
 
-@contextmanager
-def marked_as_locked(path: str | os.PathLike[str]) -> Iterator[None]:
-    status = os.stat(path)
-    _locked.append(status)
-    try:
-        yield
-    finally:
-        _locked.remove(status)
+class LockedFile:
+    """While this object lives, `is_locked` is true of its path."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = path
+        _marks.add(ref(self, _marks.discard))
 
 
 def is_locked(path: str | os.PathLike[str]) -> bool:
-    """Whether the path leads to one of them, by any name or link."""
-    try:
-        return any(os.path.samestat(status, os.stat(path)) for status in _locked.copy())
-    except (OSError, ValueError):
-        return False
+    """Whether the path leads to such a file, by any name or link."""
+    for mark in _marks.copy():
+        with suppress(OSError, ValueError):
+            if (locked := mark()) and os.path.samefile(path, locked.path):
+                return True
+    return False

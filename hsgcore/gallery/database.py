@@ -1,34 +1,34 @@
-"""The SQLite file: creating it, telling it from other files, locking it, and naming its faults."""
+"""The SQLite file: creating it, telling it from other files, locking it, and naming its faults.
+
+Each transaction has a connection of its own. SQLite would otherwise trust its cached pages after
+the file was overwritten by a copy whose change counter happens to be equal.
+"""
 
 import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
+from hsgcore._util.locked_files import LockedFile
 from hsgcore._util.threads import Progress
-from hsgcore.errors import HsgError
+from hsgcore.gallery.errors import GalleryError, damaged
 
 APPLICATION_ID = int.from_bytes(b"HSGc")
-FORMAT = 1
+FORMAT = 2
 LONGEST_WAIT_SECONDS = 900
 
-_SCHEMA = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
-    "CREATE TABLE header (json TEXT NOT NULL, crc INTEGER NOT NULL)",
-    "CREATE TABLE images (slot INTEGER PRIMARY KEY, place INTEGER NOT NULL,"
-    " checksum INTEGER NOT NULL, digest BLOB NOT NULL, identity TEXT NOT NULL, path TEXT NOT NULL)",
-    "CREATE TABLE features (first_slot INTEGER PRIMARY KEY, data BLOB NOT NULL)",
-    "CREATE TABLE state (piece INTEGER PRIMARY KEY, data BLOB NOT NULL)",
-)
 _SETTINGS = (
-    "PRAGMA page_size = 65536",
     "PRAGMA secure_delete = ON",
     "PRAGMA trusted_schema = OFF",
     "PRAGMA cell_size_check = ON",
+)
+_WRITER_SETTINGS = (
+    "PRAGMA page_size = 65536",
     # Deleting the journal is the commit, so the folder is synced too.
     "PRAGMA synchronous = EXTRA",
     "PRAGMA fullfsync = ON",
@@ -43,124 +43,164 @@ _CAUSES = {
     sqlite3.SQLITE_BUSY: "is still locked by another program",
 }
 # Closing any descriptor of a file drops every lock that this process holds on it.
-_opening = threading.Lock()
+_creating = threading.Lock()
+_Result = TypeVar("_Result")
 
 
-class GalleryError(HsgError):
-    """A gallery file cannot be used, or lacks what was asked of it."""
+class Revision(NamedTuple):
+    """Equal only for equal contents, since every change alters the header."""
+
+    format: int
+    header_json: str
+
+
+class Transaction(NamedTuple):
+    sql: sqlite3.Connection
+    revision: Revision | None
+    """As the transaction began. None for a file of no bytes, which is not a gallery yet."""
 
 
 class Database:
-    """A connection, made on first use. A file of no bytes counts as one not yet written."""
+    """Threads may share it: they take turns, and join any transaction that is open."""
 
     def __init__(self, path: Path, progress: Progress) -> None:
         self.path, self._progress = path, progress
-        self._connection: sqlite3.Connection | None = None
-        self._connections, self._file = 0, (0, 0)
-
-    @property
-    def sql(self) -> sqlite3.Connection:
-        assert self._connection is not None, "used outside a transaction"
-        return self._connection
-
-    @property
-    def version(self) -> tuple[int, int]:
-        """Changes whenever another program may have written."""
-        return self._connections, self.sql.execute("PRAGMA data_version").fetchone()[0]
+        self._turn = threading.RLock()
+        self._open: Transaction | None = None
+        self._holders = 0
+        self._mark: LockedFile | None = None
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
-
-    def damaged(self, sign: object) -> GalleryError:
-        return GalleryError(f"{self.path} is damaged ({sign}). Restore a copy, or enroll anew.")
+        self._mark = None
 
     @contextmanager
-    def transaction(self, write: bool) -> Iterator[bool]:
-        """All or nothing. Yields whether the file held a gallery; a writer's has tables anyway."""
-        if self._file != _identity_of(self.path):  # Deleted, or replaced by a restored copy.
-            self.close()
-        if not write and not self.path.exists():
-            yield False
-            return
+    def using(self) -> Iterator[Transaction]:
+        """For running statements, with no other thread's in between."""
+        with self._turn, self.held() as transaction, self._naming_faults():
+            yield transaction
+
+    @contextmanager
+    def held(self, *begin: str) -> Iterator[Transaction]:
+        """Keep a transaction open, so that no other can commit. It ends by rolling back."""
+        with self._turn:
+            transaction = self._open = self._open or self._begin(*begin or ["BEGIN"])
+            self._holders += 1
         try:
+            yield transaction
+        finally:
+            with self._turn:
+                self._holders -= 1
+                if not self._holders:
+                    self._open = None
+                    transaction.sql.close()
+
+    @contextmanager
+    def writing(self, exclusive: bool) -> Iterator[Transaction]:
+        """All or nothing. Unless `exclusive`, changes wait in memory while readers go on."""
+        begin = (
+            ["BEGIN EXCLUSIVE"] if exclusive else ["PRAGMA cache_spill = OFF", "BEGIN IMMEDIATE"]
+        )
+        self._create_if_missing()
+        with self.held(*_WRITER_SETTINGS, *begin) as transaction:
+            before = _signature(self.path, with_content=not exclusive)
+            yield transaction
+            with self._turn, self._naming_faults():
+                if _signature(self.path, with_content=not exclusive) != before:
+                    raise GalleryError(f"{self.path} was replaced during the change: try again")
+                self._patiently(lambda: transaction.sql.execute("COMMIT"))
+                self._empty_write_ahead_log(transaction.sql)
+
+    def _begin(self, *statements: str) -> Transaction:
+        if not self.path.is_file():
+            raise GalleryError(f"{self.path} is not a gallery: a gallery is one ordinary file")
+
+        def attempt() -> Transaction:
+            with _creating:
+                # Not a URI, which SQLite refuses for a Windows share.
+                sql = sqlite3.connect(
+                    self.path, 0.25, isolation_level=None, check_same_thread=False
+                )
             try:
-                yield self._begin(write)
-                self.sql.execute("COMMIT")
+                for statement in (*_SETTINGS, *statements):
+                    sql.execute(statement)
+                return Transaction(sql, self._revision(sql))
             except BaseException:
-                # If this fails too, the journal stays and the next reader rolls back.
-                with suppress(sqlite3.Error):
-                    if self._connection is not None:
-                        self._connection.rollback()
+                sql.close()
                 raise
-        except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes.
-            raise self.damaged("some of its text is unreadable") from error
-        except sqlite3.Error as error:
-            if cause := _CAUSES.get(_code(error)):
-                raise GalleryError(f"{self.path} {cause}") from None
-            raise self.damaged(str(error)[:60]) from None
 
-    def _begin(self, write: bool) -> bool:
-        is_gallery = self._patiently_begin("BEGIN EXCLUSIVE" if write else "BEGIN")
-        if write and not is_gallery:
-            self.path.chmod(0o600)
-            for statement in _SCHEMA:
-                self.sql.execute(statement)
-        return is_gallery
+        self._mark = self._mark or LockedFile(self.path)
+        with self._naming_faults():
+            return self._patiently(attempt)
 
-    def _patiently_begin(self, statement: str) -> bool:
-        """SQLite's own wait is deaf to Ctrl-C, so it is asked for in short turns."""
-        deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-        while True:
-            try:
-                self._connection = self._connection or self._connect()
-                for setting in _SETTINGS:
-                    self.sql.execute(setting)
-                self.sql.execute(statement)
-                return self._holds_gallery()
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                self.sql.rollback()
-                self._progress(f"Waiting for another program that is using {self.path}", 0, 1)
-
-    def _connect(self) -> sqlite3.Connection:
-        with _opening:
+    def _create_if_missing(self) -> None:
+        with _creating:
             if not self.path.exists():
                 try:
                     os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
                 except OSError as error:
                     raise GalleryError(f"cannot create {self.path}: {error.strerror}") from None
-            if not self.path.is_file():
-                raise GalleryError(f"{self.path} is not a gallery: a gallery is one ordinary file")
-            self._connections, self._file = self._connections + 1, _identity_of(self.path)
-            address = f"{self.path.absolute().as_uri()}?mode=rw"
-            return sqlite3.connect(
-                address, 0.25, uri=True, isolation_level=None, check_same_thread=False
-            )
 
-    def _holds_gallery(self) -> bool:
-        (application,) = self.sql.execute("PRAGMA application_id").fetchone()
+    def _revision(self, sql: sqlite3.Connection) -> Revision | None:
+        (application,) = sql.execute("PRAGMA application_id").fetchone()
         if application != APPLICATION_ID:
             if self.path.stat().st_size:
                 raise GalleryError(f"{self.path} is not a gallery")
-            return False
-        (version,) = self.sql.execute("PRAGMA user_version").fetchone()
+            return None
+        (version,) = sql.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise GalleryError(
                 f"{self.path} has format {version}, which is newer than this hsgcore's "
                 f"format {FORMAT}: upgrade hsgcore"
             )
-        return True
+        text, crc = sql.execute("SELECT json, crc FROM header LIMIT 1").fetchone() or (None, None)
+        if version < 1 or not isinstance(text, str) or zlib.crc32(text.encode()) != crc:
+            raise damaged(self.path, "its header fails its checksum")
+        return Revision(version, text)
+
+    def _empty_write_ahead_log(self, sql: sqlite3.Connection) -> None:
+        """Erased pages would outlive the commit in a file that another tool has switched to WAL."""
+        deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+        while sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                raise GalleryError(
+                    f"{self.path} is changed, but its old contents stay on disk for as long as "
+                    "another program goes on reading it"
+                )
+            self._report_waiting()
+
+    def _patiently(self, attempt: Callable[[], _Result]) -> _Result:
+        """SQLite's own wait is deaf to Ctrl-C, so it is asked for in short turns."""
+        deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+        while True:
+            try:
+                return attempt()
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                self._report_waiting()
+
+    def _report_waiting(self) -> None:
+        self._progress(f"Waiting for another program that is using {self.path}", 0, 1)
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes.
+            raise damaged(self.path, "some of its text is unreadable") from error
+        except sqlite3.Error as error:
+            if cause := _CAUSES.get(_code(error)):
+                raise GalleryError(f"{self.path} {cause}") from None
+            raise damaged(self.path, str(error)[:60]) from None
 
 
-def _identity_of(path: Path) -> tuple[int, int]:
-    try:
-        status = path.stat()
-    except OSError:
-        return 0, 0
-    return status.st_dev, status.st_ino
+def _signature(path: Path, with_content: bool) -> tuple[int, ...]:
+    """What a copy or a move over the file changes. Neither heeds SQLite's locks."""
+    if not path.exists():
+        return ()
+    status = path.stat()
+    content = (status.st_size, status.st_mtime_ns) if with_content else ()
+    return status.st_dev, status.st_ino, *content
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -1,82 +1,135 @@
-"""Enrollment's two halves: reading images, which needs no lock, and storing them, which does."""
+"""Adding images: choosing a new gallery's recipe, leaving out repeats, and checking the rest."""
 
-import json
+import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from hsgcore.engine import Engine
-from hsgcore.errors import InputError
-from hsgcore.features.pipeline import Layout, Pipeline
-from hsgcore.features.reading import Extracted, Failure, Reader, nothing_usable
+from hsgcore.contracts import Box
+from hsgcore.errors import argument
+from hsgcore.features.pipeline import Pipeline
+from hsgcore.features.reading import Failure
+from hsgcore.gallery import intake, upkeep
+from hsgcore.gallery.contents import Contents
+from hsgcore.gallery.editor import Editor, NewImages
+from hsgcore.gallery.errors import MissingModelsWarning
+from hsgcore.gallery.header import Header
+from hsgcore.gallery.intake import Intake
+from hsgcore.gallery.names import quoted, refuse_lookalikes
 from hsgcore.gallery.reports import Enrollment
-from hsgcore.gallery.store import Store
-from hsgcore.sources import Source, stored_path
+from hsgcore.gallery.session import Session
+from hsgcore.sources import Source
+
+MAX_IMAGES_CHECKED = 5_000
+"""Past this size, enrolling does not audit the new images, since that loads the whole gallery."""
 
 
-@dataclass
-class Intake:
-    layout: dict[str, Any]
-    """As it reads back from the file."""
-    pieces: list[Extracted] = field(default_factory=list)
-    report: Enrollment = field(default_factory=Enrollment)
+class _EnrolledFace(NamedTuple):
+    box: Box | None
+    identity: str
+    path: str
 
 
-def read(engine: Engine, sources: Sequence[Source], layout: dict[str, Any] | None) -> Intake:
-    """Extract every source's features. With no `layout` yet, the first usable source sets it."""
-    if layout is None:
-        founder, first_reader = _founder(engine, sources)
-        pipeline = first_reader.pipeline
-    else:
-        founder, pipeline = None, Pipeline(engine.composed, Layout(**layout))
-    intake = Intake(json.loads(json.dumps(asdict(pipeline.layout))))
-    report = intake.report
-    for source in sources:
-        reader = first_reader if source is founder else Reader.for_source(pipeline, source)
-        report.skipped += source.skipped
-        if reader.finder.framing:
-            report.framings.append((source.name, reader.finder.framing))
-        for piece in engine.backend.pieces(reader, source, engine.progress):
-            report.failures += piece.failures
-            intake.pieces += [piece] if piece.faces else []
-    if not intake.pieces:
-        raise nothing_usable(report.failures)
-    return intake
+def enroll(session: Session, sources: Sequence[Source], face: Any, detector: Any) -> Enrollment:
+    def current(contents: Contents) -> tuple[Header, Pipeline | None]:
+        _refuse_lookalikes(sources, contents)
+        if not contents.header.images:
+            return contents.header, None
+        header = session.header(contents.header)
+        return header, upkeep.pipeline_of(contents, session.engine(header))
+
+    while True:
+        stored, pipeline = session.file.read(current)
+        choice = None if pipeline else session.choose_recipe(stored, sources[0])
+        header = session.with_choice(stored, choice.arguments) if choice else stored
+        engine = session.engine(header)
+        taken = intake.read(engine, sources, pipeline, face, detector)
+        with session.editing(exclusive=pipeline is None) as editor:
+            if not editor.header.images:
+                editor.set_header(editor.header.changed(**header.recipe_fields()))
+            elif not editor.header.extracts_like(header.changed(layout=taken.layout)):
+                continue  # Another writer has founded or moved the gallery meanwhile.
+            if editor.header.revision != stored.revision:
+                _refuse_lookalikes(sources, editor.contents)
+            digests = _add(editor, taken)
+            if upkeep.is_due(editor.header):
+                upkeep.refit(editor, engine)
+            else:
+                upkeep.index_newcomers(editor, engine, len(digests))
+        break
+    report = taken.report
+    if choice:
+        report.notice, report.lacks_models = choice.notice, choice.lacks_models
+        if choice.lacks_models and choice.notice:
+            warnings.warn(choice.notice, MissingModelsWarning, stacklevel=3)
+    return report
 
 
-def _founder(engine: Engine, sources: Sequence[Source]) -> tuple[Source, Reader]:
-    for source in sources[:-1]:
-        try:
-            return source, Reader.for_new_gallery(engine.composed, source)
-        except InputError:
-            continue  # Reading the source names what is wrong with it.
-    return sources[-1], Reader.for_new_gallery(engine.composed, sources[-1])
+def is_same_face(first: Box | None, second: Box | None) -> bool:
+    """Of one picture. A face with no box may be any."""
+    return not (first and second) or _is_centred_in(first, second) or _is_centred_in(second, first)
 
 
-def write(store: Store, intake: Intake) -> Enrollment:
-    """Store the images that are new, and let go of each piece once it is written."""
-    assert store.header is not None
-    report = intake.report
-    owners = {image.digest: (image.identity, image.path) for image in store.images}
-    while intake.pieces:
-        piece, rows, labels = intake.pieces.pop(0), [], []
-        for row, (sample, digest, _, faces_in_image) in enumerate(piece.faces):
-            assert sample.identity is not None
-            if digest not in owners:
-                owners[digest] = sample.identity, stored_path(sample)
+def _is_centred_in(face: Box, within: Box) -> bool:
+    x, y = face.left + face.width / 2 - within.left, face.top + face.height / 2 - within.top
+    return 0 <= x <= within.width and 0 <= y <= within.height
+
+
+def _refuse_lookalikes(sources: Sequence[Source], contents: Contents) -> None:
+    given = dict.fromkeys(chain.from_iterable(source.identities for source in sources))
+    refuse_lookalikes(map(str, given), list(contents.names))
+
+
+def _add(editor: Editor, taken: Intake) -> list[bytes]:
+    """Store the faces that are new, and return their digests."""
+    enrolled, report = _enrolled_faces(editor.contents, taken.batches), taken.report
+    new: list[NewImages] = []
+    while taken.batches:
+        (images, samples, faces_in_image), rows = taken.batches.pop(0), []
+        faces = map(_EnrolledFace, images.boxes, images.identities, images.paths)
+        for row, (digest, face) in enumerate(zip(images.digests, faces, strict=True)):
+            others = enrolled.get(digest, ())
+            same = (
+                next((o for o in others if is_same_face(o.box, face.box)), None) if others else None
+            )
+            if same is None:
+                enrolled[digest] = (*others, face)
                 rows.append(row)
-                labels.append((digest, *owners[digest]))
-                report.several_faces += [(sample.path, faces_in_image)] * (faces_in_image > 1)
-            elif owners[digest][0] == sample.identity:
+                if faces_in_image[row] > 1:
+                    report.several_faces.append((samples[row].path, faces_in_image[row]))
+            elif same.identity == face.identity:
                 report.already_enrolled += 1
             else:
-                reason = "the same image is already enrolled as {!r}, from {}"
-                report.failures.append(Failure(sample, reason.format(*owners[digest])))
+                report.failures.append(Failure(samples[row], _how_to_move(same)))
         if rows:
-            store.add([np.asarray(array[rows]) for array in piece.features], labels)
-            report.added += len(rows)
-    store.header.layout = intake.layout
-    store.header.changes += report.added
-    return report
+            new.append(images.only(rows))
+    digests = [digest for images in new for digest in images.digests]
+    report.added = len(digests)
+    editor.add(new, taken.layout)
+    return digests
+
+
+def _enrolled_faces(
+    contents: Contents, batches: Sequence[intake.Batch]
+) -> dict[bytes, tuple[_EnrolledFace, ...]]:
+    """The faces that the gallery already has of these pictures, by digest."""
+    if not contents.header.images:
+        return {}
+    todays_digests = {digest: digest for batch in batches for digest in batch.images.digests}
+    if contents.header.first_format == 1:  # Its release misread some files.
+        for images, samples, _ in batches:
+            for sample, digest in zip(samples, images.digests, strict=True):
+                todays_digests.setdefault(sample.former_digest() or digest, digest)
+    enrolled: dict[bytes, tuple[_EnrolledFace, ...]] = {}
+    for row in contents.rows_with(todays_digests):
+        digest = todays_digests[contents.digest_of(row)]
+        face = _EnrolledFace(contents.box_of(row), contents.identity_of(row), contents.paths[row])
+        enrolled[digest] = (*enrolled.get(digest, ()), face)
+    return enrolled
+
+
+def _how_to_move(face: _EnrolledFace) -> str:
+    return (
+        f"the same image is already enrolled as {quoted(face.identity)}, from {face.path}. "
+        f"To move it, remove it with {argument('images', face.path)} and enroll it again"
+    )

@@ -1,33 +1,38 @@
 """The `Gallery` that programs use."""
 
 import os
-import threading
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from hsgcore._util.threads import Progress, no_progress
-from hsgcore.engine import Engine
-from hsgcore.errors import InputError, PluginError, RecipeError
+from hsgcore.errors import InputError, RecipeError
+from hsgcore.features.choice import RecipeChoice
+from hsgcore.features.faces import FaceChoice
 from hsgcore.features.reading import nothing_usable
-from hsgcore.gallery import enrolling, recipes, removing, upkeep
-from hsgcore.gallery.database import FORMAT, GalleryError
+from hsgcore.gallery import enrolling, moving, removing
+from hsgcore.gallery.contents import Contents
+from hsgcore.gallery.describing import describe
+from hsgcore.gallery.errors import GalleryError, RecipeChanged
+from hsgcore.gallery.header import Header
+from hsgcore.gallery.names import enrolled_label
 from hsgcore.gallery.reports import Enrollment, Info, Match, Matches
-from hsgcore.gallery.searching import Searcher
-from hsgcore.gallery.store import Header, Store
-from hsgcore.registry import Registry
-from hsgcore.sources import clean_identity, sources_of
+from hsgcore.gallery.searching import RANKS_FOR_A_CLAIM, Search
+from hsgcore.gallery.session import Session
+from hsgcore.gallery.video import Tracker
+from hsgcore.recipe import RecipeLike
+from hsgcore.registry import Registry, default_registry
+from hsgcore.sources import Source, clean_identity, sources_of
 
 Location = str | os.PathLike[str]
+_Result = TypeVar("_Result")
 
 
 class Gallery:
     """Enrolled people, kept in one file. Make one with `Gallery.open`.
 
     Every change is on disk when its method returns, and every call sees what other programs have
-    changed. Threads may share a gallery.
+    changed. Threads may share a gallery, and searches go on while one of them changes it.
     """
 
     def __init__(
@@ -42,12 +47,8 @@ class Gallery:
     ) -> None:
         """As `open` with `create=True`, but a new file is written only by the first change."""
         self.path = Path(path).expanduser().absolute()
-        self._rate = None if false_accept_rate is None else _checked_rate(false_accept_rate)
-        self._choices = recipes.Choices(recipe, registry)
-        self._registry, self._progress, self._client = registry, progress, client
-        self._store, self._lock = Store(self.path, progress), threading.RLock()
-        self._made: tuple[Header, Engine] | None = None
-        self._searcher: Searcher | None = None
+        rate, registry = _checked_rate(false_accept_rate), registry or default_registry()
+        self._session = Session(self.path, recipe, rate, registry, progress, client)
 
     @classmethod
     def open(cls, path: Location, create: bool = False, **options: Any) -> Self:
@@ -58,13 +59,13 @@ class Gallery:
         """
         gallery = cls(path, **options)
         try:
-            with gallery._using():
-                exists = gallery._store.header is not None
-            if not exists and not create:
+            stored = gallery._stored_header()
+            if not stored.revision and not create:
                 cause = "is an empty file" if gallery.path.exists() else "does not exist"
                 raise GalleryError(f"the gallery {gallery.path} {cause}: enroll someone first")
-            if not exists:
-                with gallery._using(write=True):
+            gallery._session.header(stored)
+            if not stored.revision:
+                with gallery._session.editing(exclusive=True):
                     pass
         except BaseException:
             gallery.close()
@@ -72,9 +73,7 @@ class Gallery:
         return gallery
 
     def close(self) -> None:
-        with self._lock:
-            self._store.close()
-            self._made = self._searcher = None
+        self._session.close()
 
     def __enter__(self) -> Self:
         return self
@@ -84,42 +83,50 @@ class Gallery:
 
     def __len__(self) -> int:
         """The number of images."""
-        return len(self.image_identities)
+        return self._stored_header().images
 
     def __contains__(self, identity: object) -> bool:
-        return clean_identity(str(identity)) in self.image_identities
+        return self._read(lambda contents: clean_identity(str(identity)) in list(contents.names))
 
     @property
     def identities(self) -> list[str]:
-        return sorted(set(self.image_identities))
+        return self._read(lambda contents: sorted(contents.names))
+
+    @property
+    def identity_count(self) -> int:
+        return self._stored_header().people
 
     @property
     def image_identities(self) -> list[str]:
         """The identity of each image, by the gallery indices of a traced result."""
-        with self._lock, self._store.transaction():
-            return self._store.identities
+        return self._read(lambda contents: contents.image_identities)
 
-    def enroll(self, source: Any, identities: Any = None, *, identity: Any = None) -> Enrollment:
-        """Add a folder, list file, array file or image, a list of those, or arrays in memory.
+    def enroll(
+        self,
+        source: Any,
+        identities: Any = None,
+        *,
+        identity: Any = None,
+        face: FaceChoice | None = None,
+        detector: str | None = None,
+    ) -> Enrollment:
+        """Add a folder, list file, array file, image or video, a list of those, or arrays.
 
-        `identity` names everyone given; `identities` has a name for each array or path.
+        `identity` names everyone given; `identities` has a name for each array or path. `face`
+        picks one face of each photo, by its number from 1 or by its box. `detector` is as for
+        `identify`.
         """
-        if identity is not None and identities is not None:
-            raise InputError("give `identity` or `identities`, not both")
-        names = identities if identity is None else str(identity)
-        with self._lock:
-            with self._using() as header:
-                vectors = header.holds_vectors
-            sources = sources_of(source, names, labelled=True, vectors=vectors)
-            while True:
-                recipe = header.recipe
-                intake = enrolling.read(self._engine(header), sources, header.layout)
-                with self._using(write=True) as header:
-                    # Another writer may have founded the gallery meanwhile, with other frames.
-                    if header.recipe == recipe and header.layout in (None, intake.layout):
-                        report = enrolling.write(self._store, intake)
-                        self._refit_if_due(header)
-                        return report
+        sources = self._labelled(source, identities, identity)
+        return enrolling.enroll(self._session, sources, face, self._session.detector(detector))
+
+    def choose_recipe(
+        self, source: Any, identities: Any = None, *, identity: Any = None
+    ) -> RecipeChoice | None:
+        """What `enroll` would choose for this source; None once the gallery has images."""
+        stored = self._stored_header()
+        if stored.images:
+            return None
+        return self._session.choose_recipe(stored, self._labelled(source, identities, identity)[0])
 
     def identify(
         self,
@@ -127,124 +134,120 @@ class Gallery:
         top: int = 5,
         *,
         false_accept_rate: float | None = None,
+        detector: str | None = None,
         trace: bool = False,
         strict: bool = True,
     ) -> Matches:
-        """A `Match` for each face in whatever `enroll` takes, labelled or not.
+        """A `Match` for each face or track in whatever `enroll` takes, labelled or not.
 
-        Unusable images go to the result's `failures`; if `strict`, having nothing else is an error.
+        `detector` is the gallery's own with other options, which set how hard it looks. Unusable
+        images go to the result's `failures`; if `strict`, having nothing else is an error.
         """
-        if isinstance(top, bool) or not hasattr(top, "__index__") or top < 1:
-            raise InputError(f"top must be a whole number from 1, not {top!r}")
-        with self._lock:
-            with self._using() as header:
-                rate = self._rate_for(header, false_accept_rate)
-                sources = sources_of(source, labelled=False, vectors=header.holds_vectors)
-                searcher = self._loaded(header)
-            matches = searcher.identify(sources, top, rate, trace)
+        sources = self._unlabelled(source, videos=True)
+        matches = _restarting(
+            lambda: self._search(top, false_accept_rate, detector, trace).identify(sources)
+        )
         if strict and not matches:
             raise nothing_usable(matches.failures)
         return matches
 
-    def verify(self, identity: Any, image: Any, *, false_accept_rate: float | None = None) -> Match:
+    def verify(
+        self,
+        identity: Any,
+        image: Any,
+        *,
+        false_accept_rate: float | None = None,
+        detector: str | None = None,
+    ) -> Match:
         """Whether the image's main face is this person: the `Match` is true if so."""
-        with self._lock:
-            with self._using() as header:
-                rate = self._rate_for(header, false_accept_rate)
-                name = removing.enrolled_name(self._store, identity, set(self._store.identities))
-                sources = sources_of(image, labelled=False, vectors=header.holds_vectors)
-                if (count := sum(len(source.samples) for source in sources)) != 1:
-                    raise InputError(f"verify takes one image, not {count}")
-                searcher = self._loaded(header)
-            return searcher.verify(sources[0], name, rate)
+        self._read(lambda contents: enrolled_label(contents, identity))
+        sources = self._unlabelled(image, videos=False)
+        if (count := sum(len(source.samples) for source in sources)) != 1:
+            raise InputError(f"verify takes one image, not {count}")
 
-    def remove(self, *identities: Any, images: Iterable[Location] | Location = ()) -> int:
-        """Erase people and single images, all or none, and return how many images went."""
-        names = [x for each in identities for x in (each if _is_several(each) else [each])]
-        paths = [images] if isinstance(images, str | os.PathLike) else images
-        with self._using(write=True) as header:
-            removed = removing.remove(self._store, names, paths)
-            with suppress(PluginError):  # Erasure must not wait for a missing plugin.
-                self._refit_if_due(header)
-            return removed
+        def verified() -> Match:
+            search = self._search(RANKS_FOR_A_CLAIM, false_accept_rate, detector)
+            return search.verify(sources[0], identity)
+
+        return _restarting(verified)
+
+    def tracker(
+        self, top: int = 5, *, false_accept_rate: float | None = None, detector: str | None = None
+    ) -> Tracker:
+        """Follows and names the faces in frames that the program feeds to it."""
+        return Tracker(self._search(top, false_accept_rate, detector))
+
+    def remove(self, *identities: Any, images: Any = ()) -> int:
+        """Erase people and single images, all or none, and return how many images went.
+
+        An image is a path, a file's bytes, an open file, a Pillow image or an array.
+        """
+        names = [name for given in identities for name in _as_several(given)]
+        return removing.remove(self._session, names, images)
 
     def rename(self, old: Any, new: Any, *, merge: bool = False) -> int:
         """Rename a person, or with `merge` join them to another. Returns their number of images."""
-        with self._using(write=True) as header:
-            people = len(set(self._store.identities))
-            renamed = removing.rename(self._store, old, new, merge)
-            if len(set(self._store.identities)) < people:
-                # While they were two, each passed for the other, which raised the threshold.
-                self._refit(header)
-            return renamed
+        return removing.rename(self._session, old, new, merge)
 
-    def refit(self) -> None:
-        """Fit, group and calibrate anew from the stored features."""
-        with self._using(write=True) as header:
-            if self._store.images:
-                self._refit(header)
+    def refit(
+        self, preset: str | None = None, recipe: RecipeLike | None = None, **keys: Any
+    ) -> int:
+        """Fit, group and calibrate anew, under another recipe if one is given.
 
-    def info(self, check: bool = False) -> Info:
-        """What the gallery holds. `check` also reads all of it, in search of damage."""
-        with self._using() as header:
-            if check and self._store.images:
-                self._store.check()
-            return Info(
-                format=FORMAT,
-                images=len(self._store.images),
-                identities=dict(sorted(Counter(self._store.identities).items())),
-                holds=header.holds,
-                false_accept_rate=self._rate_for(header, None),
-                calibration=(header.calibration or {}).get("method"),
-                has_fitted_state=header.state_pieces > 0,
-                changes_since_fit=header.changes,
-                recipe=header.recipe,
+        If that needs other features, every image is read again from where it was enrolled, and
+        their number is returned. Nothing changes unless all are there and unchanged.
+        """
+        given = {"preset": preset, "recipe": recipe, **keys}
+        if given := {key: value for key, value in given.items() if value is not None}:
+            return moving.move(self._session, given)
+        moving.refit(self._session)
+        return 0
+
+    def info(self, check: bool = False, images: bool = False) -> Info:
+        """What the gallery holds. `check` reads all of it for damage; `images` lists the paths."""
+        return self._read(
+            lambda contents: describe(
+                contents, self._session.header(contents.header), check, images
             )
+        )
 
-    @contextmanager
-    def _using(self, write: bool = False) -> Iterator[Header]:
-        """A transaction, and the header under the caller's choices, which a write stores."""
-        with self._lock, self._store.transaction(write):
-            header = self._choices.applied(self._store.header, binding=bool(self._store.images))
-            if write:
-                header.false_accept_rate = self._rate_for(header, None)
-                self._store.header = header
-            yield header
+    def _read(self, work: Callable[[Contents], _Result]) -> _Result:
+        return self._session.file.read(work)
 
-    def _rate_for(self, header: Header, asked: float | None) -> float:
-        return self._rate or header.false_accept_rate if asked is None else _checked_rate(asked)
+    def _stored_header(self) -> Header:
+        return self._read(lambda contents: contents.header)
 
-    def _engine(self, header: Header) -> Engine:
-        if self._made is None or self._made[0].recipe != header.recipe:
-            engine = recipes.engine_for(
-                header, registry=self._registry, progress=self._progress, client=self._client
-            )
-            self._made, self._searcher = (header, engine), None
-        return self._made[1]
+    def _labelled(self, source: Any, identities: Any, identity: Any) -> list[Source]:
+        if identity is not None and identities is not None:
+            raise InputError("give `identity` or `identities`, not both")
+        names = identities if identity is None else str(identity)
+        vectors = self._stored_header().holds_vectors
+        return sources_of(source, names, labelled=True, vectors=vectors, videos=True)
 
-    def _refit(self, header: Header) -> None:
-        self._searcher = None
-        upkeep.refit(self._store, header, self._engine(header))
+    def _unlabelled(self, source: Any, videos: bool) -> list[Source]:
+        vectors = self._read(self._session.header_with_images).holds_vectors
+        return sources_of(source, labelled=False, vectors=vectors, videos=videos)
 
-    def _refit_if_due(self, header: Header) -> None:
-        if upkeep.is_due(self._store, header):
-            self._refit(header)
-
-    def _loaded(self, header: Header) -> Searcher:
-        if not self._store.images:
-            raise GalleryError(f"the gallery {self.path} is empty: enroll someone first")
-        engine = self._engine(header)
-        if self._searcher is None or self._searcher.revision != self._store.revision:
-            self._searcher = None
-            self._searcher = upkeep.load(self._store, header, engine)
-        return self._searcher
+    def _search(self, top: int, rate: Any, detector: str | None, trace: bool = False) -> Search:
+        if isinstance(top, bool) or not hasattr(top, "__index__") or top < 1:
+            raise InputError(f"top must be a whole number from 1, not {top!r}")
+        rate = _checked_rate(rate)
+        return self._read(lambda now: Search(self._session, now, top, rate, detector, trace))
 
 
-def _checked_rate(rate: Any) -> float:
-    if not (hasattr(rate, "__float__") and 0 < rate <= 1):
+def _restarting(search: Callable[[], _Result]) -> _Result:
+    while True:
+        try:
+            return search()
+        except RecipeChanged:
+            continue
+
+
+def _checked_rate(rate: Any) -> float | None:
+    if rate is not None and not (hasattr(rate, "__float__") and 0 < rate <= 1):
         raise RecipeError(f"the false-accept rate is a fraction above 0 and up to 1, not {rate!r}")
-    return float(rate)
+    return None if rate is None else float(rate)
 
 
-def _is_several(given: Any) -> bool:
-    return isinstance(given, Iterable) and not isinstance(given, str)
+def _as_several(given: Any) -> Iterable[Any]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]

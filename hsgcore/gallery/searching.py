@@ -1,59 +1,124 @@
-"""Answering for probes from a loaded gallery."""
+"""Answering for probes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
-from hsgcore.engine import Engine
 from hsgcore.features.reading import Extracted, Reader, nothing_usable
+from hsgcore.gallery.contents import Contents
+from hsgcore.gallery.errors import RecipeChanged
+from hsgcore.gallery.names import enrolled_label
 from hsgcore.gallery.reports import Candidate, Match, Matches
-from hsgcore.gallery.store import Image
-from hsgcore.search.acceptance import Recognizer, is_accepted
+from hsgcore.gallery.session import Session
+from hsgcore.gallery.upkeep import Searcher, pipeline_of
+from hsgcore.gallery.video import identify_video
+from hsgcore.search.acceptance import is_accepted
 from hsgcore.sources import Source
 
+RANKS_FOR_A_CLAIM = 100
+"""A claimed identity that ranks lower than this scores 0."""
 
-@dataclass
-class Searcher:
-    engine: Engine
-    recognizer: Recognizer
-    images: Sequence[Image]
-    revision: int
-    """The store's, when it was loaded."""
 
-    def identify(self, sources: Sequence[Source], top: int, rate: float, trace: bool) -> Matches:
+class Search:
+    """One call's settings. It holds no lock: each answer comes from the gallery as it then is."""
+
+    def __init__(
+        self,
+        session: Session,
+        contents: Contents,
+        top: int,
+        rate: float | None,
+        detector: str | None = None,
+        trace: bool = False,
+    ) -> None:
+        self._session, self._header = session, session.header_with_images(contents)
+        self.engine = session.engine(self._header)
+        self.pipeline = pipeline_of(contents, self.engine)
+        self.top, self.rate, self._trace = top, rate or self._header.false_accept_rate, trace
+        self._detector = session.detector(detector)
+
+    def identify(self, sources: Sequence[Source]) -> Matches:
         matches = Matches()
         for source in sources:
+            found = identify_video(self, source) if source.is_video else self._identify(source)
+            matches.extend(found)
+            matches.failures += found.failures
             matches.skipped += source.skipped
-            for piece in self._pieces(source, every_face=True):
-                matches.failures += piece.failures
-                matches.extend(self._matches(piece, top, rate, trace))
         return matches
 
-    def verify(self, source: Source, identity: str, rate: float) -> Match:
+    def verify(self, source: Source, identity: object) -> Match:
         """The claim holds only if identifying would give this very name."""
-        (piece,) = self._pieces(source, every_face=False)
+        reader = self.reader(source, every_face=False)
+        (piece,) = self.engine.backend.pieces(reader, source, self.engine.progress)
         if piece.failures:
             raise nothing_usable(piece.failures)
-        (match,) = self._matches(piece, len(self.recognizer.index.identities), rate, trace=False)
-        claimed = [candidate for candidate in match.candidates if candidate.identity == identity]
-        accepted = identity if match.identity == identity else None
-        return Match(match.path, accepted, claimed, match.box, 1 - rate, match.sample)
 
-    def _pieces(self, source: Source, every_face: bool) -> Iterator[Extracted]:
-        reader = Reader.for_source(self.recognizer.index.pipeline, source, every_face)
-        return self.engine.backend.pieces(reader, source, self.engine.progress)
+        def verified(contents: Contents) -> Match:
+            label = enrolled_label(contents, identity)
+            name = contents.names[label]
+            (match,) = self._matches(self._searcher(contents), piece)
+            claimed = [candidate for candidate in match.candidates if candidate.identity == name]
+            if not claimed:
+                first_image = int((contents.labels == label).argmax())
+                claimed = [Candidate(name, 0.0, contents.paths[first_image])]
+            accepted = name if match.identity == name else None
+            return replace(match, identity=accepted, candidates=claimed)
 
-    def _matches(self, piece: Extracted, top: int, rate: float, trace: bool) -> Iterator[Match]:
+        return self._session.file.read(verified)
+
+    def reader(self, source: Source, every_face: bool = True) -> Reader:
+        reader = Reader.for_source(self.pipeline, source, every_face)
+        return reader if self._detector is None else reader.searching_with(self._detector)
+
+    def matches(self, piece: Extracted) -> list[Match]:
+        """A `Match` for each face that a `reader` has read."""
         if not piece.faces:
-            return
-        results, found = self.recognizer.identify(piece.features, top, trace, self.engine.progress)
-        for face, result, scores in zip(piece.faces, results, found.tolist(), strict=True):
+            return []
+        return self._session.file.read(lambda now: self._matches(self._searcher(now), piece))
+
+    def _identify(self, source: Source) -> Matches:
+        matches = Matches()
+        for piece in self.engine.backend.pieces(self.reader(source), source, self.engine.progress):
+            matches.failures += piece.failures
+            matches.extend(_with_repeats_flagged(self.matches(piece)))
+        return matches
+
+    def _searcher(self, contents: Contents) -> Searcher:
+        if not self._session.header_with_images(contents).extracts_like(self._header):
+            raise RecipeChanged(
+                f"{contents.tables.path} has been given another recipe: start again"
+            )
+        return self._session.searcher(contents)
+
+    def _matches(self, searcher: Searcher, piece: Extracted) -> list[Match]:
+        searcher.contents.expect_shapes(piece.features)
+        results, score_rows = searcher.recognizer.identify(
+            piece.features, self.top, self._trace, self.engine.progress
+        )
+        matches = []
+        for face, result, scores in zip(piece.faces, results, score_rows.tolist(), strict=True):
+            ranked = zip(result.identities, scores, result.images, strict=False)
             candidates = [
-                Candidate(name, score, self.images[image].path)
-                for name, score, image in zip(
-                    result.identities, scores, result.images, strict=False
-                )
+                Candidate(name, score, searcher.paths[row]) for name, score, row in ranked
             ]
-            identity = candidates[0].identity if is_accepted(scores[0], rate) else None
-            traced = result if trace else None
-            sample = face.sample
-            yield Match(sample.path, identity, candidates, face.box, 1 - rate, sample, traced)
+            match = Match(
+                path=face.sample.path,
+                identity=candidates[0].identity if is_accepted(scores[0], self.rate) else None,
+                candidates=candidates,
+                box=face.box,
+                threshold=1 - self.rate,
+                sample=face.sample,
+                result=result if self._trace else None,
+            )
+            matches.append(match)
+        return matches
+
+
+def _with_repeats_flagged(matches: list[Match]) -> list[Match]:
+    times_given = Counter((id(match.sample), match.identity) for match in matches if match)
+    return [
+        replace(match, repeated=True)
+        if times_given[id(match.sample), match.identity] > 1
+        else match
+        for match in matches
+    ]

@@ -1,53 +1,80 @@
-"""The features table: long runs of fixed slots, one slot an image.
+"""The features table: runs of fixed slots, one slot an image.
 
-Runs read at the speed of the disk. They are only appended and overwritten in place, so SQLite
-never moves a slot and leaves no stray copy of one that is erased.
+Runs are only appended and overwritten in place, so SQLite never moves a slot and leaves no stray
+copy of one that is erased.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from math import prod
+from sqlite3 import Blob, Connection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hsgcore.contracts import Floats, Ints
-from hsgcore.gallery.database import Database
+from hsgcore.contracts import Features, Ints
+from hsgcore.gallery.columns import Tables
 
-_RUN_BYTES = 2**23
 _FLOAT = np.dtype("<f4")
+_BYTES_IN_A_PAGE = 65_000
+_LONGEST_RUN_BYTES = 2**20
+_SLOTS_IN_A_LONG_RUN = 16
+
+Shapes = Sequence[Sequence[int]]
+
+
+def slot_bytes(shapes: Shapes) -> int:
+    return sum(map(prod, shapes)) * _FLOAT.itemsize
+
+
+def run_length_for(shapes: Shapes) -> int:
+    """Short, since reading a slot reads its run up to there, but long enough to fill pages."""
+    size = slot_bytes(shapes)
+    return max(_BYTES_IN_A_PAGE // size, min(_SLOTS_IN_A_LONG_RUN, _LONGEST_RUN_BYTES // size), 1)
 
 
 class Slots:
-    def __init__(self, database: Database, shapes: Sequence[Sequence[int]]) -> None:
-        self._database, self._shapes = database, shapes
+    def __init__(self, tables: Tables, shapes: Shapes, starts: Sequence[int]) -> None:
+        """`starts` has each run's first slot, and then the number of slots."""
+        self._tables, self._shapes, self._starts = tables, shapes, starts
         self._bounds = np.cumsum([0, *map(prod, shapes)]).tolist()
-        self._width = self._bounds[-1]
-        self._bytes = self._width * _FLOAT.itemsize
-        runs = database.sql.execute("SELECT first_slot, length(data) FROM features ORDER BY 1")
-        self._starts = [0]
-        """Each run's first slot, and then the number of slots."""
-        for first, length in runs.fetchall():
-            if first != self._starts[-1] or not length or length % self._bytes:
-                raise database.damaged("its features are out of step")
-            self._starts.append(first + length // self._bytes)
+        self._width, self._bytes = self._bounds[-1], slot_bytes(shapes)
 
-    def vacant(self, taken: Ints, count: int) -> Ints:
-        """The first `count` free slots. The table grows if it must."""
-        longest = max(1, _RUN_BYTES // self._bytes)
-        while (lacking := len(taken) + count - self._starts[-1]) > 0:
-            # Room to spare keeps the runs long in a gallery that grows one image at a time.
-            length = min(longest, max(lacking, self._starts[-1] // 8))
-            self._database.sql.execute(
+    @classmethod
+    def in_equal_runs(cls, tables: Tables, shapes: Shapes, runs: int, run_length: int) -> "Slots":
+        return cls(tables, shapes, range(0, runs * run_length + 1, run_length))
+
+    def vacant(self, taken: Ints) -> Ints:
+        return np.flatnonzero(np.isin(np.arange(self._starts[-1]), taken, invert=True))
+
+    def read(self, slots: Ints, checksums: Ints) -> Features:
+        """Each branch's array, with a row for each of `slots`."""
+        arrays = [np.empty((len(slots), prod(shape)), np.float32) for shape in self._shapes]
+        with self._tables.connect() as sql:
+            for run, positions, offsets in self._by_run(slots):
+                first, last = int(offsets[0]), int(offsets[-1])
+                with self._blob(sql, run, readonly=True) as blob:
+                    data = blob[first * self._bytes : (last + 1) * self._bytes]
+                rows = np.frombuffer(data, _FLOAT).reshape(-1, self._width)[offsets - first]
+                if (_checksums(rows) != checksums[positions]).any():
+                    raise self._tables.damaged("some features fail their checksum")
+                for array, (start, end) in zip(arrays, pairwise(self._bounds), strict=True):
+                    array[positions] = rows[:, start:end]
+        pairs = zip(arrays, self._shapes, strict=True)
+        return tuple(array.reshape(len(slots), *shape) for array, shape in pairs)
+
+    def add_runs(self, first_run: int) -> None:
+        """Create the runs from this one on, with every slot free."""
+        bounds = pairwise(self._starts[first_run:])
+        with self._tables.connect() as sql:
+            sql.executemany(
                 "INSERT INTO features VALUES (?, zeroblob(?))",
-                (self._starts[-1], length * self._bytes),
+                ((start, (end - start) * self._bytes) for start, end in bounds),
             )
-            self._starts.append(self._starts[-1] + length)
-        free = np.ones(self._starts[-1], bool)
-        free[taken] = False
-        return np.flatnonzero(free)[:count]
 
-    def write(self, slots: Ints, features: Sequence[Floats]) -> Ints:
+    def write(self, slots: Ints, features: Features) -> NDArray[np.uint32]:
         """Store a row of each branch's array in each slot, and return the rows' checksums."""
         rows = np.hstack([array.reshape(len(slots), -1) for array in features], dtype=_FLOAT)
         self._overwrite(slots, rows)
@@ -56,48 +83,35 @@ class Slots:
     def erase(self, slots: Ints) -> None:
         self._overwrite(slots, np.broadcast_to(np.zeros(1, _FLOAT), (len(slots), self._width)))
 
-    def read(self, slots: Ints, checksums: Ints) -> tuple[Floats, ...]:
-        """Each branch's array, with a row for each of `slots`."""
-        arrays = [np.empty((len(slots), prod(shape)), np.float32) for shape in self._shapes]
-        for positions, rows in self.checked_rows(slots, checksums):
-            for array, start, end in zip(arrays, self._bounds, self._bounds[1:], strict=False):
-                array[positions] = rows[:, start:end]
-        pairs = zip(arrays, self._shapes, strict=True)
-        return tuple(array.reshape(len(slots), *shape) for array, shape in pairs)
-
-    def checked_rows(self, slots: Ints, checksums: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """Run by run: positions in `slots`, and those slots' values."""
-        for first, positions in self._by_run(slots):
-            own = slots[positions]
-            with self._blob(first, readonly=True) as blob:
-                blob.seek((own[0] - first) * self._bytes)
-                data = blob.read((own[-1] + 1 - own[0]) * self._bytes)
-            rows = np.frombuffer(data, _FLOAT).reshape(-1, self._width)
-            if len(rows) != len(own):
-                rows = rows[own - own[0]]
-            if (_checksums(rows) != checksums[positions]).any():
-                raise self._database.damaged("some features fail their checksum")
-            yield positions, rows
-
     def _overwrite(self, slots: Ints, rows: NDArray[Any]) -> None:
-        for first, positions in self._by_run(slots):
-            with self._blob(first, readonly=False) as blob:
-                for position in positions:
-                    blob.seek((slots[position] - first) * self._bytes)
-                    blob.write(rows[position].tobytes())
+        with self._tables.connect() as sql:
+            for run, positions, offsets in self._by_run(slots):
+                gaps = np.flatnonzero(np.diff(offsets) != 1) + 1
+                with self._blob(sql, run, readonly=False) as blob:
+                    for start, end in pairwise([0, *gaps.tolist(), len(offsets)]):
+                        blob.seek(int(offsets[start]) * self._bytes)
+                        blob.write(rows[positions[start:end]].tobytes())
 
-    def _by_run(self, slots: Ints) -> Iterator[tuple[int, Ints]]:
-        ascending = np.argsort(slots, kind="stable")
-        cuts = np.searchsorted(slots[ascending], self._starts)
-        if cuts[-1] - cuts[0] != len(slots):
-            raise self._database.damaged("some features are missing")
-        for first, start, end in zip(self._starts, cuts, cuts[1:], strict=False):
-            if start < end:
-                yield first, ascending[start:end]
+    def _by_run(self, slots: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+        """Each run that holds some of `slots`, their positions, and their offsets in the run."""
+        positions = np.argsort(slots, kind="stable")
+        ascending = slots[positions].astype(np.int64)
+        if len(slots) and ascending[-1] >= self._starts[-1]:
+            raise self._tables.damaged("some features are missing")
+        start = 0
+        while start < len(slots):
+            run = bisect_right(self._starts, int(ascending[start])) - 1
+            end = int(ascending.searchsorted(self._starts[run + 1]))
+            yield run, positions[start:end], ascending[start:end] - self._starts[run]
+            start = end
 
-    def _blob(self, first: int, readonly: bool) -> Any:
-        return self._database.sql.blobopen("features", "data", first, readonly=readonly)
+    def _blob(self, sql: Connection, run: int, readonly: bool) -> Blob:
+        start, end = self._starts[run], self._starts[run + 1]
+        blob = sql.blobopen("features", "data", start, readonly=readonly)
+        if len(blob) != (end - start) * self._bytes:
+            raise self._tables.damaged("its features are out of step")
+        return blob
 
 
-def _checksums(rows: NDArray[Any]) -> Ints:
-    return rows.view("<u4").sum(axis=1, dtype=np.uint32).astype(np.int64)
+def _checksums(rows: NDArray[Any]) -> NDArray[np.uint32]:
+    return rows.view("<u4").sum(axis=1, dtype=np.uint32)

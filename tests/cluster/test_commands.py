@@ -14,7 +14,7 @@ from hsgcore import Gallery
 from hsgcore.backends.dask import connect
 from hsgcore.errors import ClusterError
 from hsgcore.evaluation import compare
-from hsgcore.gallery.store import Store
+from hsgcore.gallery.contents import Contents
 from tests.cluster.answers import SEVERAL_BLOCKS
 from tests.cluster.processes import Processes
 
@@ -130,9 +130,9 @@ def test_a_gallery_is_read_in_blocks_and_again_for_a_lost_worker(
     with Gallery.open(tmp_path / "g.hsg", create=True, preset="paper", **SEVERAL_BLOCKS) as local:
         local.enroll(images, identities)
         expected = local.identify(probes)
-    sizes, read = [], Store.features
+    sizes, read = [], Contents.features
     monkeypatch.setattr(
-        Store, "features", lambda store, rows: sizes.append(len(rows)) or read(store, rows)
+        Contents, "features", lambda held, rows: sizes.append(len(rows)) or read(held, rows)
     )
     with Gallery.open(tmp_path / "g.hsg", client=client) as gallery:
         assert_same_matches(gallery.identify(probes), expected)

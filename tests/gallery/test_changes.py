@@ -89,15 +89,13 @@ def test_a_fitted_state_that_quotes_the_removed_is_refitted(tmp_path):
     assert not any(vector.tobytes() in path.read_bytes() for vector in person(3))
 
 
-def test_after_a_refit_the_basis_is_that_of_a_gallery_that_never_held_them(tmp_path):
+def test_after_a_removal_the_basis_is_that_of_a_gallery_that_never_held_them(tmp_path):
     recipe, probes = {"preset": "whitened"}, people(range(40), 1, start=4)[0]
     with (
         Gallery.open(make_gallery(tmp_path / "a.hsg", range(40), **recipe)) as gallery,
         Gallery.open(make_gallery(tmp_path / "b.hsg", range(39), **recipe)) as without,
     ):
         gallery.remove(name(39))
-        assert answers(gallery, probes) != answers(without, probes)
-        gallery.refit()
         assert answers(gallery, probes) == answers(without, probes)
 
 

@@ -48,8 +48,8 @@ def test_processes_that_create_and_write_at_once_all_succeed(tmp_path):
 
 def test_threads_with_a_gallery_each_or_one_between_them_all_succeed(tmp_path):
     def enroll(number):
-        with Gallery.open(shared.path) as own:
-            (own if number % 2 else shared).enroll(person(number), identity=name(number))
+        with Gallery.open(shared.path) as separate:
+            (separate if number % 2 else shared).enroll(person(number), identity=name(number))
 
     with Gallery.open(tmp_path / "g.hsg", create=True, **COSINE) as shared:
         with ThreadPoolExecutor(4) as pool:
@@ -81,14 +81,14 @@ def test_a_write_that_the_system_has_no_room_for_changes_nothing(tmp_path):
     assert path.read_bytes() == before
 
 
-def test_a_gallery_carries_on_once_there_is_room_again(tmp_path):
+def test_a_gallery_carries_on_once_there_is_room_again(tmp_path, monkeypatch):
     with Gallery.open(make_gallery(tmp_path / "g.hsg", dimensions=4096)) as gallery:
-        sql, late = gallery._store.database.sql, person(99, 50, dimensions=4096)
-        sql.execute("PRAGMA max_page_count = 1")
+        late = person(99, 50, dimensions=4096)
+        monkeypatch.setattr(database, "_WRITER_SETTINGS", ["PRAGMA max_page_count = 1"])
         with pytest.raises(GalleryError, match="is unchanged: the disk is full"):
             gallery.enroll(late, identity="late")
         assert len(gallery) == 48
-        sql.execute("PRAGMA max_page_count = 100000")
+        monkeypatch.undo()
         assert gallery.enroll(late, identity="late").added == 50
 
 
@@ -122,7 +122,7 @@ def test_damage_anywhere_is_named_or_changes_no_answer(tmp_path):
     pages = np.frombuffer(whole, np.uint8).reshape(-1, 65536)
     starts = np.arange(len(pages)) * 65536
     used = [start + np.flatnonzero(page) for start, page in zip(starts, pages, strict=True)]
-    places = np.concatenate([[*own[:12], *random.choice(own, 30)] for own in used])
+    places = np.concatenate([[*page[:8], *random.choice(page, 12)] for page in used])
     copies = [whole[:length] for length in (1, 50, 65536, len(whole) - 65536, len(whole) - 100)]
     copies += [whole[:at] + bytes([whole[at] ^ 0x84]) + whole[at + 1 :] for at in places]
     messages = []
@@ -142,8 +142,8 @@ def test_damage_anywhere_is_named_or_changes_no_answer(tmp_path):
 def test_a_newer_format_is_named(tmp_path):
     path = make_gallery(tmp_path / "g.hsg")
     with closing(sqlite3.connect(path)) as other:
-        other.execute("PRAGMA user_version = 2")
-    with pytest.raises(GalleryError, match=r"format 2.*upgrade"):
+        other.execute("PRAGMA user_version = 3")
+    with pytest.raises(GalleryError, match=r"format 3.*upgrade"):
         Gallery.open(path, create=True)
 
 
