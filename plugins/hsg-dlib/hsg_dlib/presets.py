@@ -9,15 +9,26 @@ from hsgplugins.presets import default
 _ALONE = {"detector": "dlib", "extractors": ["dlib"], "matcher": "cosine", "flat": True}
 # Against the default's branches together.
 _DEEP_WEIGHT = 4
+_LAST_GROUP_SIZE = 96
 
 
 def _fused() -> dict[str, Any]:
     """It keeps the default's levels: in one large group, classical outliers swamp dlib."""
     recipe: dict[str, Any] = default.RECIPE
-    classical = [{"detector": recipe["detector"], **branch} for branch in recipe["branches"]]
-    weight = _DEEP_WEIGHT * sum(branch.get("weight", 1) for branch in classical)
+    # The default's last level has a costly branch of its own, whose job the embedding does here.
+    classical = [
+        {"detector": recipe["detector"], **branch}
+        for branch in recipe["branches"]
+        if "levels" not in branch
+    ]
+    weight = _DEEP_WEIGHT * sum(branch["weight"] for branch in classical)
     deep = {"extractors": ["dlib"], "matcher": "cosine", "weight": weight}
-    return recipe | {"detector": "dlib", "branches": [*classical, deep], "decision": "nearest"}
+    return {key: value for key, value in recipe.items() if key != "vectors"} | {
+        "detector": "dlib",
+        "branches": [*classical, deep],
+        "decision": "nearest",
+        "levels": {"last": recipe["levels"]["last"] | {"group_size": _LAST_GROUP_SIZE}},
+    }
 
 
 @hookimpl
