@@ -59,7 +59,7 @@ class PartFeatures:
                 self.keep_table()
         if self._table is not None:
             return partial(_gathered, self._table, 0)
-        if (end - first) ** 2 < cost and end - first <= MAX_TABLE_IMAGES // 2:
+        if len(rows) > 1 and (end - first) ** 2 < cost and end - first <= MAX_TABLE_IMAGES // 2:
             span = self.features[first:end]
             return partial(_gathered, span @ span.T, first)
         return self._multiplied
