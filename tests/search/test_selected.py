@@ -165,3 +165,11 @@ class Repeating(IvfPq):
 def test_a_selector_that_repeats_rows_is_named():
     with pytest.raises(PluginError, match="Repeating"):
         Engine(selector=Repeating(min_images=1), **NEAREST).fit(GALLERY, LABELS)
+
+
+@pytest.mark.parametrize("preset", ["fast", "default"])
+def test_presets_keep_up_on_vectors_whose_directions_all_matter(preset):
+    gallery, labels, probes = people(count=1000, dimensions=400, noise=2.2)
+    exact = (labels[cosines(probes, gallery).argmax(axis=1)] == np.arange(200)).mean()
+    found = Engine(preset).fit(gallery, labels).search(probes, top=1).answers.labels[:, 0]
+    assert (found == np.arange(200)).mean() >= exact > 0.5

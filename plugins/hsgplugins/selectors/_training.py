@@ -21,7 +21,10 @@ _IMAGES_IN_A_CLUSTER = 24
 # The axes of longer vectors come from this many images, which bounds the eigenproblem.
 _LARGEST_EIGENPROBLEM = 2000
 _MOST_HELD_OUT = 1500
-_MATCHES_FOUND = 0.997
+# The shares of matches that must be found. A probe has one more match than a held-out image has,
+# often in another cluster, and scanning costs more than rescoring.
+_FOUND_IN_CLUSTERS = 0.99
+_FOUND_BY_CODE = 0.997
 _LEAST_MATCHES = 200
 
 
@@ -80,10 +83,10 @@ def _measured(codebook: Codebook, vectors: Floats, people: Ints, probes: Ints) -
 
     short, quantizer = codebook.shortened(vectors), codebook.quantizer()
     homes = codebook.closeness_to_centres(short[nearest]).argmax(axis=1)
-    clusters = _rivals(codebook.closeness_to_centres(short[probes]), homes) + 1
+    clusters = _rivals(codebook.closeness_to_centres(short[probes]), homes, _FOUND_IN_CLUSTERS) + 1
     with one_faiss_thread():
         decoded = quantizer.decode(quantizer.compute_codes(short))
-    codes = _rivals(_closeness(short[probes], decoded, probes), nearest)
+    codes = _rivals(_closeness(short[probes], decoded, probes), nearest, _FOUND_BY_CODE)
     scan, rivals = np.float32([clusters / len(codebook.centres), codes / np.sqrt(len(vectors))])
     return replace(codebook, scan=float(scan), rivals=float(rivals))
 
@@ -96,7 +99,7 @@ def _closeness(probes: Floats, vectors: Floats, probes_rows: Ints) -> Floats:
     return closeness
 
 
-def _rivals(closeness: Floats, wanted: Ints) -> int:
-    """How many columns beat a row's wanted one, at most, in nearly all rows."""
+def _rivals(closeness: Floats, wanted: Ints, share: float) -> int:
+    """How many columns beat a row's wanted one, at most, in this share of the rows."""
     ahead = (closeness > np.take_along_axis(closeness, wanted[:, None], axis=1)).sum(axis=1)
-    return int(np.quantile(ahead, _MATCHES_FOUND, method="higher"))
+    return int(np.quantile(ahead, share, method="higher"))

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Rescoring more than this share of a gallery is no quicker than searching all of it.
 _MOST_SHARE_RESCORED = 1 / 16
+# Later levels may prefer another image to the nearest neighbour, so it is not enough to find that.
+_MARGIN = 2
 
 
 @dataclass
@@ -28,7 +30,7 @@ class IvfPq:
     min_images: Annotated[
         int, Field(ge=1, description="a smaller gallery is searched exhaustively")
     ] = 20_000
-    keep: Annotated[int, Field(ge=1, description="the fewest candidates for a probe")] = 256
+    keep: Annotated[int, Field(ge=1, description="the fewest candidates for a probe")] = 128
     scan: Annotated[
         float, Field(gt=0, le=1, description="the least share of the clusters to scan")
     ] = 0.06
@@ -56,7 +58,7 @@ class IvfPq:
 
     def candidates(self, images: int) -> int:
         # A match must be closer to stand out in a larger gallery, so its rivals grow more slowly.
-        needed = math.ceil(self._codebook.rivals * math.sqrt(images))
+        needed = math.ceil(_MARGIN * self._codebook.rivals * math.sqrt(images))
         if needed <= self.keep:
             return self.keep
         return needed if needed <= _MOST_SHARE_RESCORED * images else images

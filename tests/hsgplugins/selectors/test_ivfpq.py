@@ -50,7 +50,7 @@ def test_it_scans_as_many_clusters_as_the_vectors_need(monkeypatch):
 
 def test_it_declines_where_the_code_loses_the_matches():
     gallery, labels, _ = people(200, 1.4)
-    assert fitted(gallery, labels).candidates(50_000) < 1000
+    assert fitted(gallery, labels).candidates(50_000) < 2000
     assert fitted(gallery, labels, dimensions=16).candidates(50_000) == 50_000
 
 
