@@ -15,7 +15,7 @@ from hsgcore.sources import Source
 
 PHOTO_PRESET = "photo"
 
-_RECIPE_KEYS = {"preset", "recipe", "extractors", "branches"}
+RECIPE_KEYS = {"preset", "recipe", "extractors", "branches"}
 """With any of these, the user has said which features to use."""
 
 
@@ -39,7 +39,7 @@ def choose_recipe(
     registry = registry or default_registry()
     given = {key: value for key, value in arguments.items() if value is not None}
     recipe = Recipe.build(registry=registry, **given)
-    if not _RECIPE_KEYS & set(given):
+    if not RECIPE_KEYS & set(given):
         return _with_preset(given, source, registry)
     detectors = [recipe.detector, *(branch.detector for branch in recipe.branches)]
     if all(detector is None for detector in detectors) and _holds_photos(source, registry):
@@ -85,6 +85,8 @@ def _with_detector(given: dict[str, Any], recipe: Recipe, registry: Registry) ->
 def _holds_photos(source: Source, registry: Registry) -> bool:
     if source.holds_vectors:
         return False
+    if source.is_video:
+        return True
     preset = DEFAULT_PRESET if models.missing() else PHOTO_PRESET
     detector = registry.create("detector", _detector(preset, registry))
     return decide_framing(detector, sampled_images(source)) == PHOTOS
