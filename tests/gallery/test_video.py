@@ -132,9 +132,10 @@ def test_people_who_cross_keep_their_names(shared, models, tmp_path):
         for name, each in zip(people, photos, strict=True):
             gallery.enroll(each[:3], identity=name)
         matches = gallery.identify(write_video(tmp_path / "a.mp4", frames))
-    moves = {name: [] for name in people}
+    trails = {name: [] for name in people}
     for match in filter(None, matches):
-        moves[match.identity] += [box.left for _, box in match.track.trail]
-    assert moves[people[0]] == sorted(moves[people[0]])
-    assert moves[people[1]] == sorted(moves[people[1]], reverse=True)
-    assert min(np.ptp(lefts) for lefts in moves.values()) > 300
+        trails[match.identity] += match.track.trail
+    rightward, leftward = ([box.left for _, box in sorted(trails[name])] for name in people)
+    assert rightward == sorted(rightward)
+    assert leftward == sorted(leftward, reverse=True)
+    assert min(np.ptp(rightward), np.ptp(leftward)) > 300
