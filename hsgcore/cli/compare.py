@@ -64,8 +64,8 @@ def compare(
     from hsgcore.evaluation.grid import flattened, parse_axes
     from hsgcore.recipe import Recipe
 
-    planned = Experiment.load(experiment) if experiment else Experiment({})
-    changes = {
+    planned = Experiment.load(experiment) if experiment else Experiment(recipes={})
+    changes: dict[str, Any] = {
         "grid": planned.grid | flattened(parse_axes(grid or [])),
         "baseline": baseline or planned.baseline,
         "rank": planned.rank if rank is None else rank,

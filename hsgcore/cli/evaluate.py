@@ -36,4 +36,4 @@ def evaluate(
         else:
             print_evaluation(comparison, lab.details, command_line())
 
-    run(Experiment({}), lambda chooser: chooser.lone(flags), source, lab, cache, show)
+    run(Experiment(recipes={}), lambda chooser: chooser.lone(flags), source, lab, cache, show)

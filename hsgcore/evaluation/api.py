@@ -43,7 +43,7 @@ def evaluate(
     data = Data(source, probes)
     recipes = RecipeChooser(data.source, registry).lone(recipe)
     experiment = Experiment(
-        recipes, {}, protocol or Protocol(), false_accept_rate=false_accept_rate
+        recipes=recipes, protocol=protocol or Protocol(), false_accept_rate=false_accept_rate
     )
     return measure(
         experiment, data, registry=registry, cache=cache, progress=progress, client=client
@@ -66,10 +66,10 @@ def compare(
     """Run presets, or recipes by name, on the same splits. `options` are `run_experiment`'s."""
     data = Data(source, probes)
     experiment = Experiment(
-        _chosen(recipes, RecipeChooser(data.source, registry), bool(grid)),
-        grid or {},
-        protocol or Protocol(),
-        baseline,
+        recipes=_chosen(recipes, RecipeChooser(data.source, registry), bool(grid)),
+        grid=dict(grid or {}),
+        protocol=protocol or Protocol(),
+        baseline=baseline,
         false_accept_rate=false_accept_rate,
         by=by,
     )
@@ -109,7 +109,8 @@ def evaluate_pairs(
     """Measure one recipe on a file of pairs. `folds` is for a file that names none."""
     protocol = Protocol(folds=folds)
     data = PairData(source, pairs, protocol.folds)
-    experiment = Experiment(RecipeChooser(data.source, registry).lone(recipe), {}, protocol)
+    recipes = RecipeChooser(data.source, registry).lone(recipe)
+    experiment = Experiment(recipes=recipes, protocol=protocol)
     return measure_pairs(
         experiment, data, registry=registry, cache=cache, progress=progress, client=client
     ).evaluations[0]
@@ -130,7 +131,9 @@ def compare_pairs(
     protocol = Protocol(folds=folds)
     data = PairData(source, pairs, protocol.folds)
     chosen = _chosen(recipes, RecipeChooser(data.source, registry), bool(grid))
-    experiment = Experiment(chosen, grid or {}, protocol, baseline)
+    experiment = Experiment(
+        recipes=chosen, grid=dict(grid or {}), protocol=protocol, baseline=baseline
+    )
     return measure_pairs(experiment, data, registry=registry, **options)
 
 

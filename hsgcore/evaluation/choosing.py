@@ -19,7 +19,7 @@ _USUAL_PRESETS = ("eigenface", "whitened", "paper", DEFAULT_PRESET)
 
 @dataclass
 class RecipeChooser:
-    """Builds recipes as a new gallery of `source` would. With None, they stay as they were given."""
+    """Builds recipes as a new gallery of `source` would. With None, they stay as given."""
 
     source: Source | None
     registry: Registry | None = None

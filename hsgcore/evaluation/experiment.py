@@ -89,7 +89,7 @@ class Experiment(Settings):
                 keys = dict(entry) if isinstance(entry, Mapping) else {"preset": entry}
                 name = str(keys.pop("name", keys.get("preset", f"recipe {number}")))
                 named.append((name, Recipe.build(recipe=keys, registry=registry)))
-        built = {"recipes": named_recipes(named), "protocol": Protocol(**protocol)}
+        built: dict[str, Any] = {"recipes": named_recipes(named), "protocol": Protocol(**protocol)}
         return cls(**(dict(table) | built))
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,80 +1,27 @@
 """Stateless features, computed once for all the splits and recipes that share them."""
 
-import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from math import prod
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hsgcore._util.threads import Progress
-from hsgcore.contracts import Features, Ints
+from hsgcore.contracts import Ints
 from hsgcore.engine import Engine
 from hsgcore.errors import InputError
 from hsgcore.evaluation.cache import Cache
 from hsgcore.evaluation.data import Data, content_key
 from hsgcore.evaluation.fingerprints import digest
 from hsgcore.evaluation.protocols import Split
+from hsgcore.evaluation.rows import NO_BOX, RowEntry, RowFeatures, entries_of, gathered
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.reading import Reader
 
 _ROWS_IN_A_PIECE = 4096
 _ROWS_BETWEEN_SAVES = 1024
 _LAYOUTS_REMEMBERED = 6
-NO_BOX = (0, 0, 0, 0)
-
-
-@dataclass
-class RowFeatures:
-    """Some rows of the data. Those that failed aside, each has an entry in the other fields."""
-
-    rows: Ints
-    features: Features
-    digests: list[bytes]
-    boxes: list[tuple[int, ...]]
-    failures: dict[int, str]
-    seconds: float
-    """What extraction took when it was done, which may have been in an earlier run."""
-
-    def features_at(self, places: Ints) -> Features:
-        return tuple(array[places] for array in self.features)
-
-    def only(self, kept: NDArray[np.bool_]) -> "RowFeatures":
-        if kept.all():
-            return self
-        places = np.flatnonzero(kept)
-        return replace(
-            self,
-            rows=self.rows[places],
-            features=self.features_at(places),
-            digests=[self.digests[place] for place in places],
-            boxes=[self.boxes[place] for place in places],
-        )
-
-
-class _Entry(NamedTuple):
-    features: Features
-    digest: bytes
-    box: tuple[int, ...]
-    seconds: float
-
-    def to_bytes(self) -> bytes:
-        head = [[row.shape for row in self.features], self.digest.hex(), self.box, self.seconds]
-        return b"".join([json.dumps(head).encode(), b"\n", *(r.tobytes() for r in self.features)])
-
-    @classmethod
-    def from_bytes(cls, stored: bytes) -> "_Entry":
-        head, _, body = stored.partition(b"\n")
-        shapes, content, box, seconds = json.loads(head)
-        values, features = np.frombuffer(body, np.float32), []
-        for shape in shapes:
-            features.append(values[: prod(shape)].reshape(shape))
-            values = values[prod(shape) :]
-        return cls(tuple(features), bytes.fromhex(content), tuple(box), seconds)
 
 
 class SharedFeatures:
@@ -88,7 +35,7 @@ class SharedFeatures:
     ) -> None:
         self._data, self._fingerprint, self._cache = data, fingerprint, cache
         self._engine, self._remember = engine, remember
-        self._known: dict[bytes, dict[int, _Entry | str]] = {}
+        self._known: dict[bytes, dict[int, RowEntry | str]] = {}
         self._readers: dict[tuple[bytes, bytes], tuple[Reader, Reader]] = {}
 
     def read_split(
@@ -105,7 +52,8 @@ class SharedFeatures:
 
     def _without_repeats(self, gallery: RowFeatures) -> RowFeatures:
         """A gallery holds an image once, under the first name that it was given."""
-        labels, first_rows, conflicts = self._data.labels, {}, {}
+        first_rows: dict[bytes, int] = {}
+        labels, conflicts = self._data.labels, {}
         for row, content in zip(gallery.rows.tolist(), gallery.digests, strict=True):
             first = first_rows.setdefault(content, row)
             if labels[first] != labels[row]:
@@ -136,20 +84,20 @@ class SharedFeatures:
             return self._extract(reader, rows, progress)
         whole_key, cut_key = self._keys(reader)
         wanted = rows.tolist()
-        found: dict[int, _Entry | str] = {}
+        found: dict[int, RowEntry | str] = {}
         for key in dict.fromkeys([whole_key, cut_key]):
             found |= self._recall(key, [row for row in wanted if row not in found])
         missing = np.array([row for row in wanted if row not in found], np.int64)
         for start in range(0, len(missing), _ROWS_BETWEEN_SAVES):
             some = missing[start : start + _ROWS_BETWEEN_SAVES]
             new = self._extract(reader, some, offset(progress, start, len(missing)))
-            entries = _entries(new)
+            entries = entries_of(new)
             whole = self._taken_whole(reader, entries) if whole_key != cut_key else set()
             self._keep(whole_key, {row: e for row, e in entries.items() if row in whole})
             self._keep(cut_key, {row: e for row, e in entries.items() if row not in whole})
             self._memory(cut_key).update(new.failures)
             found |= entries | new.failures
-        return _gathered({row: found[row] for row in wanted})
+        return gathered({row: found[row] for row in wanted})
 
     def _keys(self, reader: Reader) -> tuple[bytes, bytes]:
         """For images that are taken whole, and for those from which a face is cut.
@@ -162,7 +110,7 @@ class SharedFeatures:
         common = self._fingerprint, layout.dimensions, layout.frames
         return digest(common, loose), digest(common, exact)
 
-    def _taken_whole(self, reader: Reader, entries: dict[int, _Entry]) -> set[int]:
+    def _taken_whole(self, reader: Reader, entries: dict[int, RowEntry]) -> set[int]:
         """Crops of the gallery's own size. Any other may have been framed anew."""
         framing, samples = reader.finder.gallery, self._data.samples
         size = framing and framing.size
@@ -187,7 +135,7 @@ class SharedFeatures:
             seconds,
         )
 
-    def _memory(self, key: bytes) -> dict[int, _Entry | str]:
+    def _memory(self, key: bytes) -> dict[int, RowEntry | str]:
         if not self._remember:
             return {}
         self._known[key] = self._known.pop(key, {})
@@ -195,17 +143,17 @@ class SharedFeatures:
             del self._known[next(iter(self._known))]
         return self._known[key]
 
-    def _recall(self, key: bytes, rows: list[int]) -> dict[int, _Entry | str]:
+    def _recall(self, key: bytes, rows: list[int]) -> dict[int, RowEntry | str]:
         memory = self._memory(key)
         if self._cache and (absent := [row for row in rows if row not in memory]):
             keys = [key + self._data.contents[row] for row in absent]
             stored = self._cache.get(keys)
             for row, row_key in zip(absent, keys, strict=True):
                 if row_key in stored:
-                    memory[row] = _Entry.from_bytes(stored[row_key])
+                    memory[row] = RowEntry.from_bytes(stored[row_key])
         return {row: memory[row] for row in rows if row in memory}
 
-    def _keep(self, key: bytes, entries: dict[int, _Entry]) -> None:
+    def _keep(self, key: bytes, entries: dict[int, RowEntry]) -> None:
         self._memory(key).update(entries)
         if not (self._cache and entries):
             return
@@ -219,24 +167,3 @@ class SharedFeatures:
 def offset(progress: Progress, start: int, total: int) -> Progress:
     """The progress of a piece, told as that of the whole."""
     return lambda task, done, _: progress(task, start + done, total)
-
-
-def _entries(images: RowFeatures) -> dict[int, _Entry]:
-    each = images.seconds / max(1, len(images.rows))
-    return {
-        row: _Entry(tuple(f[at] for f in images.features), images.digests[at], box, each)
-        for at, (row, box) in enumerate(zip(images.rows.tolist(), images.boxes, strict=True))
-    }
-
-
-def _gathered(found: dict[int, _Entry | str]) -> RowFeatures:
-    usable = {row: entry for row, entry in found.items() if isinstance(entry, _Entry)}
-    entries = usable.values()
-    return RowFeatures(
-        np.array(list(usable), np.int64),
-        tuple(np.stack(rows) for rows in zip(*(entry.features for entry in entries), strict=True)),
-        [entry.digest for entry in entries],
-        [entry.box for entry in entries],
-        {row: reason for row, reason in found.items() if isinstance(reason, str)},
-        sum(entry.seconds for entry in entries),
-    )

@@ -15,6 +15,7 @@ from typing import Any
 
 from hsgcore.engine import Engine
 from hsgcore.evaluation.data import file_key
+from hsgcore.features.faces import template_stage
 from hsgcore.features.pipeline import chains_of, detector_of
 from hsgcore.options import Spec
 from hsgcore.recipe import Recipe, branches_of
@@ -82,6 +83,7 @@ class Fingerprints:
         chains = chains_of(composed, vectors)
         stages = [[detector_of(composed)]]
         stages += [[detector_of(composed, chain.branch), *chain.stateless] for chain in chains]
+        stages += [[template_stage(chain.branch)] for chain in chains]
         # The first stage sets the crops' size and colour even where it is a fitted one.
         stages += [chain.fitted[:1] for chain in chains if not chain.stateless]
 

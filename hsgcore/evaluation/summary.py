@@ -16,6 +16,7 @@ from hsgcore.evaluation.data import Data
 from hsgcore.evaluation.decisions import Decisions
 from hsgcore.evaluation.experiment import Contender
 from hsgcore.evaluation.outcome import Outcome
+from hsgcore.evaluation.people import PersonResult, results_by_person
 from hsgcore.evaluation.statistics import Estimate, Measures, rate
 
 RANKS = (1, 5, 10)
@@ -27,14 +28,6 @@ class SubsetResult(NamedTuple):
     probes: int
     strangers: int
     measures: Measures
-
-
-class PersonResult(NamedTuple):
-    identity: str
-    probes: int
-    rank1: float
-    mistaken_for: str | None
-    """The commonest wrong answer."""
 
 
 @dataclass(repr=False)
@@ -169,19 +162,9 @@ class Evaluation:
     @cached_property
     def identities(self) -> list[PersonResult]:
         """Each enrolled person who has probes, the hardest first."""
-        names, hits = self.data.names, self.hits()
-        asked, right = np.bincount(self.labels), np.bincount(self.labels, hits)
         matches = self._joined("matches")[self._known]
-        wrong = ~hits & (matches >= 0)
-        pairs = np.column_stack([self.labels[wrong], self.data.labels[matches[wrong]]])
-        pairs, counts = np.unique(pairs, axis=0, return_counts=True)
-        by_count = pairs[np.argsort(counts, stable=True)].tolist()
-        rivals = {person: names[other] for person, other in by_count}
-        results = [
-            PersonResult(names[i], int(asked[i]), float(right[i] / asked[i]), rivals.get(i))
-            for i in np.flatnonzero(asked).tolist()
-        ]
-        return sorted(results, key=lambda result: (result.rank1, -result.probes))
+        answers = np.where(matches >= 0, self.data.labels[matches], -1)
+        return results_by_person(self.labels, answers, self.data.names)
 
     @cached_property
     def seconds(self) -> dict[str, float]:

@@ -16,8 +16,9 @@ from hsgcore.contracts import Ints
 from hsgcore.engine import Engine
 from hsgcore.errors import HsgError
 from hsgcore.evaluation.answering import MOST_RANKS, Answerer
-from hsgcore.evaluation.features import RowFeatures, offset
+from hsgcore.evaluation.features import offset
 from hsgcore.evaluation.outcome import Outcome
+from hsgcore.evaluation.rows import RowFeatures
 from hsgcore.features.pipeline import Layout, Pipeline
 from hsgcore.recipe import Recipe
 from hsgcore.registry import Registry

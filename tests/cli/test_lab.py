@@ -184,13 +184,13 @@ def test_names_stay_text_in_csv_and_in_the_terminal(folder):
 
 def test_the_multi_pose_yale_layout_runs_the_papers_experiment(folder, tmp_path):
     for number, person in enumerate(sorted(folder.iterdir()), 11):
-        own = tmp_path / "ExtendedYaleB" / f"yaleB{number}"
-        own.mkdir(parents=True)
+        subject = tmp_path / "ExtendedYaleB" / f"yaleB{number}"
+        subject.mkdir(parents=True)
         for pose, file in enumerate(sorted(person.iterdir())):
             stem = f"yaleB{number}_P0{pose}"
-            Image.open(file).resize((640, 480)).save(own / f"{stem}A+005E-10.pgm")
-            Image.new("L", (640, 480)).save(own / f"{stem}_Ambient.pgm")
-            (own / f"{stem}.info").write_text(f"{stem}A+005E-10.pgm\n")
+            Image.open(file).resize((640, 480)).save(subject / f"{stem}A+005E-10.pgm")
+            Image.new("L", (640, 480)).save(subject / f"{stem}_Ambient.pgm")
+            (subject / f"{stem}.info").write_text(f"{stem}A+005E-10.pgm\n")
     options = ("--experiment", "paper-groupings", "--grid", "pixels.size=32x24", "--json")
     run = hsg("compare", "ExtendedYaleB", *options)
     assert (run.status, run.json["data"]["skipped"]) == (0, 72)

@@ -64,7 +64,12 @@ def test_the_page_is_whole_in_itself(report, comparison):
     check_names_are_text(page)
     assert [image["id"] for image in page.images if "id" in image] == PLOTS
     assert len(page.images) > len(PLOTS) + 20
-    links = [own[key] for _, own in page.elements for key in ("src", "href") if key in own]
+    links = [
+        attributes[key]
+        for _, attributes in page.elements
+        for key in ("src", "href")
+        if key in attributes
+    ]
     assert all(link.startswith("data:image/") for link in links)
     assert all(f"{each.rank().value:.1%}" in page.texts for each in comparison.evaluations)
 

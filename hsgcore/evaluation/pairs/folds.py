@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from hsgcore._util.threads import Progress
 from hsgcore.contracts import Ints
 from hsgcore.errors import InputError
-from hsgcore.evaluation.features import RowFeatures
 from hsgcore.evaluation.outcome import Scores
 from hsgcore.evaluation.pairs.data import PairData
 from hsgcore.evaluation.pairs.scoring import PairScorer, needs_training
+from hsgcore.evaluation.rows import RowFeatures
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.search.labels import numbered
 
@@ -32,7 +32,7 @@ def cross_validate(
     places = np.full(len(data.samples), -1)
     places[images.rows] = np.arange(len(images.rows))
     pairs = places[data.pairs]
-    usable = (pairs >= 0).all(axis=1)
+    usable = pairs.min(axis=1) >= 0
     features, is_trained = tuple(map(np.asarray, images.features)), needs_training(pipeline)
     part_scores = np.empty(0)
     if not is_trained:
