@@ -35,7 +35,7 @@ def swaying(photo, rng, count=16):
     for phase in rng.uniform(0, 6) + np.arange(count) / 5:
         motion = cv2.getRotationMatrix2D((125, 125), 8 * np.sin(phase), 1 + 0.1 * np.cos(phase))
         moved = cv2.warpAffine(photo, motion, (250, 250), borderMode=cv2.BORDER_REPLICATE)
-        yield (moved + rng.normal(0, 3, (250, 250, 1))).clip(0, 255).astype(np.uint8)
+        yield (moved + rng.normal(0, 3, moved.shape)).clip(0, 255).astype(np.uint8)
 
 
 def strangers(folder, count=150, rate=0.05):
