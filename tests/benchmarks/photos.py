@@ -1,4 +1,4 @@
-"""The photo preset beside dlib, from file to name. Our start-up is timed, and the peer's is not."""
+"""The photo preset beside dlib, from file to name. The peer's start-up is never timed."""
 
 import json
 import os
@@ -61,7 +61,10 @@ def large_photo(gallery, probes, members, peer_name, path):
     peer_seconds, peer = timed(lambda: list(map(peer_name, dlib_peer.encodings(path, 0))), 3)
     seconds, faces = timed(lambda: identified(gallery, path), repeats=3)
     ours = [face["identity"] for face in faces]
-    print_times("a 12-megapixel photo", peer_seconds, seconds)
+    print_times("a 12-megapixel photo, with our start-up", peer_seconds, seconds)
+    with Gallery.open(gallery) as opened:
+        seconds, _ = timed(lambda: opened.identify(path), repeats=5)
+    print_times("the same, in a running program", peer_seconds, seconds)
     print_row(
         f"of its {len(members)} people, named", *(len(members & {*a}) for a in (peer, ours)), ""
     )
