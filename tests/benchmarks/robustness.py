@@ -4,6 +4,7 @@ python -m tests.benchmarks.robustness [--preset NAME]
 """
 
 import argparse
+import math
 import tempfile
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from tests.benchmarks.distortions import blotches, distorted, loose_frame, strip
 from tests.benchmarks.measuring import print_header, print_row, protocol
 
 PLAIN = ["orl-1", "orl-mask", "orl-eyes", "umist-pose", "yaleb-1", "yaleb-lighting"]
+# A few random images of each person, so that an impostor is often lit more like the probe.
+SPARSE = {"yaleb-half": 4, "pie-half": 4}
 DISTORTED = ["orl-5", "orl-1", "yaleb-lighting"]
 DISTORTIONS = {"blotches": blotches, "stripes": stripes, "loose frame": loose_frame}
-MOST_DISTORTED_PROBES = 360
+MOST_PROBES = 400
 
 
 def hits(gallery, probes, labels):
@@ -31,22 +34,31 @@ def print_halves(name, found, labels):
     print_row(name, *(f"{100 * half.mean():.1f}" for half in halves))
 
 
+def few_of_each(labels, count):
+    order = np.random.default_rng(1).permutation(len(labels))
+    return np.concatenate([order[labels[order] == label][:count] for label in np.unique(labels)])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--preset", default="default")
     preset = parser.parse_args().preset
     print_header("Protocol", "Tuning people", "Held-out people")
-    for name in dict.fromkeys(PLAIN + DISTORTED):
+    for name in dict.fromkeys([*PLAIN, *DISTORTED, *SPARSE]):
         images, enrolled, probes, labels = protocol(name)
+        rows = few_of_each(enrolled, SPARSE[name]) if name in SPARSE else slice(None)
+        some = slice(None, None, math.ceil(len(probes) / MOST_PROBES))
         with (
             tempfile.TemporaryDirectory() as folder,
             Gallery.open(Path(folder) / "faces.hsg", create=True, preset=preset) as gallery,
         ):
-            gallery.enroll(images, enrolled.astype(str).tolist())
+            gallery.enroll(images[rows], enrolled[rows].astype(str).tolist())
             if name in PLAIN:
                 print_halves(name, hits(gallery, probes, labels), labels)
+            if name in SPARSE:
+                found = hits(gallery, probes[some], labels[some])
+                print_halves(f"{name}, {SPARSE[name]} images each", found, labels[some])
             if name in DISTORTED:
-                some = slice(None, None, -(-len(probes) // MOST_DISTORTED_PROBES))
                 for kind, distortion in DISTORTIONS.items():
                     found = hits(gallery, distorted(probes[some], distortion), labels[some])
                     print_halves(f"{name}, {kind}", found, labels[some])

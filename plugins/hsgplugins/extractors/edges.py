@@ -23,7 +23,7 @@ _CONTRAST_SIGMA = 2.5
 # This share of the image's mean contrast keeps noise from being raised to full strength.
 _CONTRAST_FLOOR = 0.3
 _POOLING = 0.5
-# A response this small is rounding noise, which the square root would blow up.
+# A response this small is rounding noise, which the cube root would blow up.
 _ROUNDING = 1e-3
 
 
@@ -35,7 +35,7 @@ class Edges:
     grid: Annotated[Size, Field(description="COLUMNSxROWS of cells, 12 numbers each")] = (16, 24)
     shading: Annotated[
         float, Field(ge=0, le=1, description="share of the smooth shading that is kept")
-    ] = 0.2
+    ] = 0.17
 
     takes: ClassVar[Form] = "image"
     gives: ClassVar[Form] = "set"
@@ -64,7 +64,7 @@ class Edges:
         np.maximum(votes, 0, out=votes)
         cells = cell_weights(height, rows, _POOLING) @ votes.reshape(-1, height, width)
         cells = cells.reshape(-1, width) @ cell_weights(width, columns, _POOLING).T
-        cells = np.sqrt(np.maximum(cells - _ROUNDING, 0)).reshape(_CHANNELS, count, rows, columns)
+        cells = np.cbrt(np.maximum(cells - _ROUNDING, 0)).reshape(_CHANNELS, count, rows, columns)
         return np.moveaxis(cells, 0, -1).reshape(count, rows, -1)
 
 

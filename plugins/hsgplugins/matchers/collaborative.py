@@ -25,8 +25,17 @@ class Collaborative:
     gamma: Annotated[
         float, Field(ge=0, le=50, description="curvature of an exponential kernel; 0 is linear")
     ] = 0.0
+    pooled: Annotated[
+        bool, Field(description="give each image the sum of its person's coefficients")
+    ] = False
 
     def score_products(self, products: Products) -> Floats:
+        coefficients, labels = self._coefficients(products), products.members.labels
+        if not self.pooled or labels is None:
+            return coefficients
+        return coefficients @ (labels[:, :, None] == labels[:, None]).astype(np.float32)
+
+    def _coefficients(self, products: Products) -> Floats:
         members = products.members
         scales = inverse_lengths(members.norms)
         cross = self._kernel(products.cross, inverse_lengths(products.probe_norms), scales)

@@ -16,7 +16,7 @@ def central_cell(image):
 def test_a_slope_fills_the_bin_of_its_direction(direction):
     angle = direction * np.pi / 4
     cell = central_cell(0.5 + 0.004 * (X * np.cos(angle) + Y * np.sin(angle)))
-    expected = np.eye(8)[direction] / np.sqrt(1.3)  # An even slope, over itself plus the floor.
+    expected = np.eye(8)[direction] / np.cbrt(1.3)  # An even slope, over itself plus the floor.
     np.testing.assert_allclose(cell[:8], expected, atol=0.02)
 
 

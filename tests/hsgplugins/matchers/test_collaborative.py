@@ -33,3 +33,12 @@ def test_with_gamma_scores_are_kernel_ridge_predictions_of_each_member(probes):
         kernel = (np.exp(0.5 * unit @ unit[:20].T) - 1) / (np.exp(0.5) - 1)
         ridge = KernelRidge(0.02, kernel="precomputed").fit(kernel[:20], np.eye(20))
         np.testing.assert_allclose(result, ridge.predict(kernel[20:]), atol=1e-4)
+
+
+def test_pooled_scores_are_each_persons_total():
+    vectors = np.random.default_rng(0).normal(size=(1, 7, 9)).astype(np.float32)
+    products = Products.of(vectors[:, :5], vectors[:, 5:])
+    products.members.labels = np.array([[4, 9, 4, 2, 9]])
+    a, b, c, d, e = Collaborative().score_products(products)[0].T
+    pooled = Collaborative(pooled=True).score_products(products)[0].T
+    np.testing.assert_allclose(pooled, [a + c, b + e, a + c, d, b + e], atol=1e-6)
