@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hsgcore.contracts import Floats, Form
+from hsgcore.contracts import Floats, Form, Ints
 
 _PIXELS_AT_ONCE = 2**16
 
@@ -34,17 +34,22 @@ def in_pieces(transform: Callable[[Floats], Floats], batch: Floats) -> Floats:
     return np.concatenate([transform(batch[at : at + step]) for at in range(0, len(batch), step)])
 
 
-def levelled(batch: Floats) -> Floats:
+def without_offset(batch: Floats) -> Floats:
     """Less one pixel's level, so that a flat frame filters to zero and not to rounding noise."""
     return batch - batch[:, :1, :1]
 
 
-def correlation_matrix(length: int, taps: NDArray[Any]) -> NDArray[Any]:
-    """Row i centres an odd number of `taps` on sample i. The signal is mirrored at its ends."""
-    samples = np.pad(np.arange(length), len(taps) // 2, mode="symmetric")
-    windows = np.lib.stride_tricks.sliding_window_view(samples, len(taps))
-    matrix = np.zeros((length, length), taps.dtype)
-    np.add.at(matrix, (np.arange(length)[:, None], windows), np.tile(taps, (length, 1)))
+def correlation_matrix(length: int, taps: NDArray[Any], at: Ints | None = None) -> NDArray[Any]:
+    """Each row centres an odd number of `taps` on one sample: on all in turn, or on those `at`.
+
+    The signal is mirrored at its ends.
+    """
+    centres = np.arange(length) if at is None else at
+    # A mirrored signal repeats after twice its length.
+    places = (centres[:, None] + np.arange(len(taps)) - len(taps) // 2) % (2 * length)
+    samples = np.minimum(places, 2 * length - 1 - places)
+    matrix = np.zeros((len(centres), length), taps.dtype)
+    np.add.at(matrix, (np.arange(len(centres))[:, None], samples), np.tile(taps, (len(centres), 1)))
     return matrix
 
 

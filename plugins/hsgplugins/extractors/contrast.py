@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Floats
-from hsgplugins.extractors._filters import ImageFilter, blurred, in_pieces, levelled
+from hsgplugins.extractors._filters import ImageFilter, blurred, in_pieces, without_offset
 
 _FLOOR = 0.1
 _GAIN = 0.125
@@ -30,7 +30,7 @@ class Contrast(ImageFilter):
         return in_pieces(self._normalised, batch)
 
     def _normalised(self, batch: Floats) -> Floats:
-        batch = levelled(batch)
+        batch = without_offset(batch)
         detail = batch - blurred(batch, self.detail)
         strength = blurred(np.abs(detail), self.surround)
         # The floor keeps the noise of featureless regions from being raised to full strength.

@@ -12,7 +12,7 @@ from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import resized
 from hsgcore.contracts import Floats, Form
 from hsgcore.options import Size
-from hsgplugins.extractors._filters import blurred, cell_weights, in_pieces, levelled
+from hsgplugins.extractors._filters import blurred, cell_weights, in_pieces, without_offset
 
 _EDGE_BINS = 8
 _RIDGE_BINS = 4
@@ -57,7 +57,7 @@ class Edges:
 
     def _histograms(self, batch: Floats) -> Floats:
         (count, height, width), (columns, rows) = batch.shape, self.grid
-        batch = levelled(batch)
+        batch = without_offset(batch)
         detail = batch - (1 - self.shading) * blurred(batch, _SHADING_SIGMA)
         responses = _derivatives(blurred(detail, _NOISE_SIGMA))
         votes = _bins() @ responses.reshape(len(responses), -1)

@@ -10,6 +10,7 @@ from pydantic import Field
 from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Floats, Ints
 from hsgcore.errors import InputError
+from hsgplugins._class_means import class_means
 from hsgplugins._pca import principal_axes
 from hsgplugins.extractors._learned import Projection
 
@@ -43,13 +44,9 @@ class Fisherface(Projection):
         count = self._count(scatter, self.pca)
         axes, scatter = axes[:count], scatter[:count]
         coordinates = (batch @ axes.T - mean @ axes.T).astype(np.float64)
-        _, people, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        centres = np.zeros((len(counts), len(axes)))
-        np.add.at(centres, people, coordinates)
-        centres /= counts[:, None]
-        coordinates -= centres[people]
+        centres, counts, deviations = class_means(coordinates, labels)
         # The ridge follows the total scatter, which is not zero when people have one image each.
-        within = coordinates.T @ coordinates + self.ridge * scatter.mean() * np.eye(len(axes))
+        within = deviations.T @ deviations + self.ridge * scatter.mean() * np.eye(len(axes))
         values, vectors = np.linalg.eigh(within / len(batch))
         whitening = vectors / np.sqrt(np.maximum(values, 1e-12 * values[-1]))
         centres = centres @ whitening

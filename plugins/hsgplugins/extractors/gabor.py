@@ -19,8 +19,8 @@ from hsgplugins.extractors._filters import (
     correlation_matrix,
     gaussian_taps,
     in_pieces,
-    levelled,
     pooling_weights,
+    without_offset,
 )
 
 _MAX_FEATURES = 2**18
@@ -64,7 +64,7 @@ class Gabor(Descriptor):
 
     def _features(self, batch: Floats) -> Floats:
         # With the images in the middle, filtering either axis is one large matrix product.
-        stack = np.ascontiguousarray(levelled(batch).transpose(1, 0, 2))
+        stack = np.ascontiguousarray(without_offset(batch).transpose(1, 0, 2))
         features = np.hstack([self._band(stack, wavelength) for wavelength in self.wavelengths])
         if self.normalize == "band":
             return features
@@ -123,11 +123,12 @@ def _magnitudes(stack: Floats, bank: _Bank) -> Floats:
     return np.abs(responses[:-1]).reshape(len(bank.means), responses.shape[1], count, -1)
 
 
+@lru_cache(maxsize=64)
 def _samples(length: int, sigma: float) -> NDArray[np.int64]:
     """Pixels placed alike from both ends. Magnitudes vary little within the envelope's sigma."""
     count = min(length, 2 * int(np.ceil(length / max(1.5 * sigma, 1) / 2)))
     half = ((np.arange((count + 1) // 2) + 0.5) * length / count).astype(np.int64)
-    return np.union1d(half, length - 1 - half)
+    return np.array(sorted({*half, *(length - 1 - half)}))
 
 
 @lru_cache(maxsize=32)
@@ -139,7 +140,7 @@ def _bank(height: int, width: int, wavelength: float, orientations: int, sigma: 
 
     def matrices(length: int, frequencies: NDArray[np.float64]) -> NDArray[np.complex64]:
         kept = _samples(length, sigma)
-        each = [correlation_matrix(length, gaussian_taps(sigma, f))[kept] for f in frequencies]
+        each = [correlation_matrix(length, gaussian_taps(sigma, f), kept) for f in frequencies]
         return np.array(each, np.complex64)
 
     across, down = matrices(width, horizontal), matrices(height, waves.imag)

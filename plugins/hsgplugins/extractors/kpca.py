@@ -61,7 +61,7 @@ class Kpca(Learned):
         self.restore({"landmarks": landmarks, **fit._asdict()})
 
     def transform(self, batch: Floats) -> Floats:
-        fit = _Fit(*(self._arrays[name] for name in _Fit._fields))
+        fit = _Fit(**{name: self._arrays[name] for name in _Fit._fields})
         landmarks = self._arrays["landmarks"]
         parts = np.array_split(batch, len(batch) // _ROWS_AT_ONCE + 1)
         return np.concatenate(
@@ -100,14 +100,18 @@ class Kpca(Learned):
         mean_value = values.sum(axis=1, keepdims=True) / max(count - 1, 1)
         kept = max(1, min(self.components, count - 1))
         values, vectors = values[:, ::-1][:, :kept], vectors[..., ::-1][..., :kept]
-        real = (values > _ROUNDING * count**0.5 * largest.reshape(-1, 1)) & varied[:, 0]
-        values = np.where(real, values, np.inf)
+        above_noise = (values > _ROUNDING * count**0.5 * largest.reshape(-1, 1)) & varied[:, 0]
+        values = np.where(above_noise, values, np.inf)
         if self.whiten:
             values = values * (values + self.ridge * abs(mean_value)) / count
         projection = vectors / np.sqrt(values)[:, None]
         # A flat group's projection is zero, so any finite unit serves.
-        arrays = norms, np.where(varied, unit, 1 + size), means, projection
-        return _Fit(*(array.astype(np.float32) for array in arrays))
+        return _Fit(
+            norms=norms.astype(np.float32),
+            unit=np.where(varied, unit, 1 + size).astype(np.float32),
+            means=means.astype(np.float32),
+            projection=projection.astype(np.float32),
+        )
 
     def _kernel(self, cross: Floats, rows: Real, columns: Real, unit: Real) -> Floats:
         """The kernel less one, which centring ignores and which keeps a wide RBF's digits."""

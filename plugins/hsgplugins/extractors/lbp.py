@@ -67,7 +67,7 @@ def patterns(images: Floats, radius: int) -> NDArray[np.uint8]:
     codes = np.zeros(images.shape, np.uint8)
     for down, right in zip(downs[::-1], rights[::-1], strict=True):
         neighbours = _sampled(shifted[right].swapaxes(0, 1), down, radius).swapaxes(0, 1)
-        codes += codes
+        codes += codes  # A left shift, which NumPy does more slowly.
         codes += (neighbours >= centres).view(np.uint8)
     return _LABELS.take(codes)
 

@@ -14,7 +14,7 @@ from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Floats, Ints
 from hsgcore.errors import RecipeError
 from hsgcore.options import Size
-from hsgplugins.extractors._filters import Descriptor, correlation_matrix, in_pieces, levelled
+from hsgplugins.extractors._filters import Descriptor, correlation_matrix, in_pieces, without_offset
 
 _CODES = 256
 _MAX_CELLS = 1024
@@ -44,7 +44,7 @@ class Lpq(Descriptor):
     def _codes(self, batch: Floats) -> Ints:
         row_sum, row_wave = _window_matrices(batch.shape[1], self.window)
         column_sum, column_wave = _window_matrices(batch.shape[2], self.window)
-        batch = levelled(batch)
+        batch = without_offset(batch)
         summed, waved = batch @ column_sum.T, batch @ column_wave.T
         coefficients = row_sum @ waved, row_wave @ summed, row_wave @ waved, row_wave.conj() @ waved
         codes = np.zeros(batch.shape, np.uint8)

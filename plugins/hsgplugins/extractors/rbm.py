@@ -1,5 +1,6 @@
 """A restricted Boltzmann machine with Gaussian visible units and binary hidden units."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
@@ -65,24 +66,24 @@ class Rbm(Learned):
         velocities = [np.zeros_like(parameter) for parameter in parameters]
         # Reconstructions sum over the hidden units, so past this rate they overshoot and diverge.
         rate = min(self.rate, 2 / self.components)
-        steps = min(self.steps, self.epochs * -(-count // _BATCH))
+        steps = min(self.steps, self.epochs * math.ceil(count / _BATCH))
         for step in range(steps):
-            seen = visible[rng.choice(count, min(count, _BATCH), replace=False)]
-            hidden = _logistic(seen @ weights + hidden_bias)
-            firing = (rng.random(hidden.shape, np.float32) < hidden).astype(np.float32)
-            dreamt = firing @ weights.T + visible_bias
-            dreamt += rng.standard_normal(dreamt.shape, np.float32)
-            echo = _logistic(dreamt @ weights + hidden_bias)
+            data = visible[rng.choice(count, min(count, _BATCH), replace=False)]
+            hidden = _logistic(data @ weights + hidden_bias)
+            hidden_sample = (rng.random(hidden.shape, np.float32) < hidden).astype(np.float32)
+            reconstruction = hidden_sample @ weights.T + visible_bias
+            reconstruction += rng.standard_normal(reconstruction.shape, np.float32)
+            hidden_again = _logistic(reconstruction @ weights + hidden_bias)
             gradients = (
-                np.vstack([seen, dreamt]).T @ np.vstack([hidden, -echo]),
-                (seen - dreamt).sum(axis=0),
-                (hidden - echo).sum(axis=0),
+                np.vstack([data, reconstruction]).T @ np.vstack([hidden, -hidden_again]),
+                (data - reconstruction).sum(axis=0),
+                (hidden - hidden_again).sum(axis=0),
             )
             for parameter, velocity, gradient in zip(
                 parameters, velocities, gradients, strict=True
             ):
                 velocity *= _MOMENTUM
-                velocity += rate * (1 - step / steps) / len(seen) * gradient
+                velocity += rate * (1 - step / steps) / len(data) * gradient
                 parameter += velocity
         return parameters
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Floats
 from hsgcore.errors import RecipeError
-from hsgplugins.extractors._filters import ImageFilter, blurred, in_pieces, levelled
+from hsgplugins.extractors._filters import ImageFilter, blurred, in_pieces, without_offset
 
 
 @dataclass
@@ -32,7 +32,7 @@ class TanTriggs(ImageFilter):
         return in_pieces(self._normalised, batch)
 
     def _normalised(self, batch: Floats) -> Floats:
-        batch = levelled(np.power(np.maximum(batch, 0), self.gamma))
+        batch = without_offset(np.power(np.maximum(batch, 0), self.gamma))
         band = blurred(batch, self.inner) - blurred(batch, self.outer)
         band /= self._power_mean(np.abs(band))
         band /= self._power_mean(np.minimum(np.abs(band), self.tau))

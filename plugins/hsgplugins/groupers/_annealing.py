@@ -28,15 +28,24 @@ class Annealer:
             sums[group], squares[group] = members.sum(axis=0), np.square(members).sum(axis=0)
         means = np.empty(sums.shape, np.float32)
         self._spreads, self._distances = np.empty(len(sizes)), np.empty((len(sizes), len(sizes)))
-        still, shares = np.zeros_like(vectors[0]), 1 / sizes
+        no_vector, shares = np.zeros_like(vectors[0]), 1 / sizes
         for g, share in enumerate(shares):
-            self._spreads[g] = _spread(sums[g], squares[g], still, still, share, means[g])
+            self._spreads[g] = _spread(sums[g], squares[g], no_vector, no_vector, share, means[g])
         for g, mean in enumerate(means):
             _distances_to(means, mean, mean, l1, self._distances[g], self._distances[g])
         self._weight = float(weight)
         self._state = (
-            *(vectors, self.order, groups, shares, sums, squares, means),
-            *(self._spreads, self._distances, l1, self._weight),
+            vectors,
+            self.order,
+            groups,
+            shares,
+            sums,
+            squares,
+            means,
+            self._spreads,
+            self._distances,
+            l1,
+            self._weight,
         )
 
     @property
@@ -54,8 +63,8 @@ class Annealer:
             self._try(-temperatures * self._random.standard_exponential(len(elapsed)))
 
     def _try(self, least_gains: Doubles) -> float:
-        seats = self._random.integers(len(self.order), size=(len(least_gains), 2))
-        return float(_try_swaps(*self._state, seats, least_gains))
+        pairs = self._random.integers(len(self.order), size=(len(least_gains), 2))
+        return float(_try_swaps(*self._state, pairs, least_gains))
 
 
 @kernel
@@ -105,15 +114,15 @@ def _try_swaps(
     distances: Doubles,
     l1: bool,
     weight: float,
-    seats: Ints,
+    pairs: Ints,
     least_gains: Doubles,
 ) -> float:
     """Make each swap that gains enough, and return the summed size of all their effects."""
     moved = np.empty((2, means.shape[1]), np.float32)
     to_a, to_b = np.empty(len(means)), np.empty(len(means))
     effects = 0.0
-    for step in range(len(seats)):
-        i, j = seats[step, 0], seats[step, 1]
+    for step in range(len(pairs)):
+        i, j = pairs[step, 0], pairs[step, 1]
         a, b = groups[i], groups[j]
         if a == b:
             continue
@@ -124,11 +133,11 @@ def _try_swaps(
         between = to_a[1]
         _distances_to(means, moved[0], moved[1], l1, to_a, to_b)
         to_a[a], to_a[b], to_b[a], to_b[b] = 0, between, between, 0
-        # Equation 2 counts every pair twice; the rows of a and b both hold their own pair.
-        widening = distances[a, b] - between
+        # Equation 2 counts every pair twice; the rows of a and b both hold the pair (a, b).
+        distance_gain = distances[a, b] - between
         for g in range(len(means)):
-            widening += to_a[g] - distances[a, g] + to_b[g] - distances[b, g]
-        gain = spread_a - spreads[a] + spread_b - spreads[b] + 2 * weight * widening
+            distance_gain += to_a[g] - distances[a, g] + to_b[g] - distances[b, g]
+        gain = spread_a - spreads[a] + spread_b - spreads[b] + 2 * weight * distance_gain
         effects += abs(gain)
         if gain < least_gains[step]:
             continue
@@ -138,10 +147,10 @@ def _try_swaps(
             distances[a, g] = distances[g, a] = to_a[g]
             distances[b, g] = distances[g, b] = to_b[g]
         for side, group, leaving, joining in ((0, a, x, y), (1, b, y, x)):
-            own_sums, own_squares, mean = sums[group], squares[group], means[group]
+            group_sums, group_squares, mean = sums[group], squares[group], means[group]
             for k in range(len(x)):
                 old, new = np.float64(leaving[k]), np.float64(joining[k])
-                own_sums[k] += new - old
-                own_squares[k] += new * new - old * old
+                group_sums[k] += new - old
+                group_squares[k] += new * new - old * old
                 mean[k] = moved[side, k]
     return effects

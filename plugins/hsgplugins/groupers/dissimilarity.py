@@ -16,9 +16,9 @@ class Dissimilarity:
     def partition(self, features: Floats, sizes: Ints, seed: int) -> Ints:
         centred = features - features.mean(axis=1, keepdims=True)
         farthest_first = np.argsort(-np.vecdot(centred, centred), axis=1, kind="stable")
-        turn_of_seat = np.concatenate([np.arange(size) for size in sizes])
-        seats_in_dealing_order = np.argsort(turn_of_seat, kind="stable")
-        return farthest_first[:, np.argsort(seats_in_dealing_order)]
+        rank_in_group = np.concatenate([np.arange(size) for size in sizes])
+        places_in_dealing_order = np.argsort(rank_in_group, kind="stable")
+        return farthest_first[:, np.argsort(places_in_dealing_order)]
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Groups drawn by lot."""
+"""Random groups."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

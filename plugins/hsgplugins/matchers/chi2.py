@@ -21,12 +21,12 @@ class Chi2:
 
         scores = np.zeros((len(members), probes.shape[1], members.shape[1]), np.float32)
         # Group by group, since the probes may be one array broadcast to every group.
-        for group, facing, out in zip(members, probes, scores, strict=True):
-            subtract_distances(_plain(group), _plain(facing), out)
+        for group, group_probes, out in zip(members, probes, scores, strict=True):
+            subtract_distances(_read_only(group), _read_only(group_probes), out)
         return scores
 
 
-def _plain(vectors: Floats) -> Floats:
+def _read_only(vectors: Floats) -> Floats:
     """The one array type that the kernel is compiled for."""
     view = np.ascontiguousarray(vectors, np.float32).view()
     view.flags.writeable = False

@@ -40,29 +40,32 @@ class Keypoints:
             raise RecipeError("keypoints: these descriptors hold no positions; set positions=false")
         scores = np.zeros((len(members), probes.shape[1], members.shape[1]), np.float32)
         side = max(1, int(_PRODUCTS_AT_ONCE**0.5) // max(1, members.shape[2]))
-        for group, facing, out in zip(members, probes, scores, strict=True):
-            self._score_group(group, facing, out, side)
+        for group, group_probes, out in zip(members, probes, scores, strict=True):
+            self._score_group(group, group_probes, out, side)
         return scores
 
     def _score_group(self, members: Floats, probes: Floats, out: Floats, side: int) -> None:
         from hsgplugins.matchers._keypoints import match_quality
 
-        tiles = [(at, self._parts(probes[at : at + side])) for at in range(0, len(probes), side)]
+        tiles = [
+            (at, self._descriptors_and_places(probes[at : at + side]))
+            for at in range(0, len(probes), side)
+        ]
         for start in range(0, len(members), side):
-            descriptors, facts = self._parts(members[start : start + side])
-            for at, (probe_descriptors, probe_facts) in tiles:
+            descriptors, places = self._descriptors_and_places(members[start : start + side])
+            for at, (probe_descriptors, probe_places) in tiles:
                 out[at : at + side, start : start + side] = match_quality(
-                    descriptors @ probe_descriptors.T, facts, probe_facts, self.ratio, self.radius
+                    descriptors @ probe_descriptors.T, places, probe_places, self.ratio, self.radius
                 )
 
-    def _parts(self, sets: Floats) -> tuple[Floats, Floats]:
+    def _descriptors_and_places(self, sets: Floats) -> tuple[Floats, Floats]:
         """All descriptors as rows, and (n, k, 3): squared norm (infinite for padding), x, y."""
         descriptors = sets[..., :-2] if self.positions else sets
-        facts = np.zeros((*sets.shape[:2], 3), np.float32)
-        facts[..., 0] = np.where(sets.any(axis=-1), np.vecdot(descriptors, descriptors), np.inf)
+        places = np.zeros((*sets.shape[:2], 3), np.float32)
+        places[..., 0] = np.where(sets.any(axis=-1), np.vecdot(descriptors, descriptors), np.inf)
         if self.positions:
-            facts[..., 1:] = sets[..., -2:]
-        return descriptors.reshape(-1, descriptors.shape[-1]), facts
+            places[..., 1:] = sets[..., -2:]
+        return descriptors.reshape(-1, descriptors.shape[-1]), places
 
 
 @hookimpl

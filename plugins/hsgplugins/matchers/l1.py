@@ -19,10 +19,8 @@ class L1:
     def score(self, members: Floats, probes: Floats) -> Floats:
         from scipy.spatial.distance import cdist
 
-        groups = zip(probes, members, strict=True)
-        return np.array(
-            [-cdist(facing, group, "cityblock") for facing, group in groups], np.float32
-        )
+        pairs = zip(probes, members, strict=True)
+        return np.array([-cdist(first, second, "cityblock") for first, second in pairs], np.float32)
 
 
 @hookimpl

@@ -10,6 +10,8 @@ from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
 from hsgcore.contracts import Floats, Ints, State
+from hsgcore.errors import InputError
+from hsgplugins._class_means import class_means
 from hsgplugins._pca import principal_axes
 
 
@@ -34,7 +36,7 @@ class Plda:
 
     def fit(self, batch: Floats, labels: Ints | None, seed: int) -> None:
         if labels is None:
-            raise ValueError("plda needs the gallery's identities")
+            raise InputError("plda needs the identity of each image")
         mean, axes, scatter, _ = principal_axes(batch, self.components, seed)
         if not len(axes):  # Equal vectors have no axis, and every pair scores 0.
             self.restore({"mean": mean, "basis": np.zeros((1, len(mean))), "between": np.zeros(1)})
@@ -72,11 +74,7 @@ def _covariances(
     vectors: NDArray[np.float64], labels: Ints
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The within-person and between-person covariances of centred vectors."""
-    _, people, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    centres = np.zeros((len(counts), vectors.shape[1]))
-    np.add.at(centres, people, vectors)
-    centres /= counts[:, None]
-    deviations = vectors - centres[people]
+    centres, counts, deviations = class_means(vectors, labels)
     within = deviations.T @ deviations / max(len(vectors) - len(counts), 1)
     # The mean of a person's n images still holds 1 / n of the within-person covariance.
     between = centres.T @ centres / len(counts) - within * np.mean(1 / counts)

@@ -32,7 +32,7 @@ RECIPE = {
     "keep": 10,
     "levels": {"last": {"matcher": f"{_COLLABORATIVE},pooled=true", "group_size": 48}},
     # Ready-made vectors have no elastic branch, so their scores are plain coefficients.
-    "vectors": {"decision": "vote:signed=true", "last_group_size": 96},
+    "vectors": {"decision": "nearest", "last_group_size": 96},
 }
 
 

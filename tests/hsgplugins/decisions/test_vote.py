@@ -21,9 +21,11 @@ def test_signed_scores_are_summed_and_others_softly_maximised(people, balance):
     decided = Vote(balance).decide(scores, labels, enrolled)
     for probe, member in np.ndindex(scores.shape):
         label = labels[probe, member]
-        own, share = scores[probe, labels[probe] == label], enrolled[label] ** -float(balance)
+        votes, share = scores[probe, labels[probe] == label], enrolled[label] ** -float(balance)
         softness = 0.3 * scores[probe].std()
-        expected = own.sum() * share if probe < 4 else softness * logsumexp(own / softness, b=share)
+        expected = (
+            votes.sum() * share if probe < 4 else softness * logsumexp(votes / softness, b=share)
+        )
         assert decided[probe, member] == pytest.approx(expected, abs=1e-4)
 
 
