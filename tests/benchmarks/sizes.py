@@ -8,15 +8,30 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from hsgcore import Engine
 from hsgcore.registry import default_registry
 from hsgcore.sources import read_source
+from hsgcore.synthetic import synthetic_people
 from tests.benchmarks.measuring import hsg, print_header, print_row, timed
 from tests.benchmarks.peers import whitened_pca
-from tests.benchmarks.scale import IMAGES_EACH, write_faces
 
-PROBES = 20
+PROBES, IMAGES_EACH = 20, 10
+
+
+def write_faces(folder, people, probes):
+    """A list `N.csv` for each N in `people`, of that many people's images, and `probes.csv`."""
+    rows = []
+    for name, images in synthetic_people(max(people), IMAGES_EACH + 1):
+        (folder / name).mkdir()
+        for index, image in enumerate(images):
+            Image.fromarray(image).save(folder / name / f"{index}.png", compress_level=1)
+        rows.append([f"{name}/{index}.png,{name}\n" for index in range(len(images))])
+    for count in people:
+        enrolled = (row for person in rows[:count] for row in person[1:])
+        (folder / f"{count}.csv").write_text("".join(enrolled))
+    (folder / "probes.csv").write_text("".join(person[0] for person in rows[:probes]))
 
 
 def decoded(path):

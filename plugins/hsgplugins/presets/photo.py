@@ -7,12 +7,13 @@ from hsgcore import Preset, hookimpl
 RECIPE = {
     "detector": "yunet",
     "extractors": ["resnet"],
-    "selector": "ivfpq",
+    "selector": "ivfpq:keep=200",
     "grouper": "sequential",
     "matcher": "cosine",
     "group_size": 65_536,
     "keep": 200,
     "levels": {"last": {"matcher": "centroid", "group_size": 200}},
+    "vectors": {"last_group_size": 96},
 }
 
 
