@@ -1,7 +1,7 @@
 """Finding the faces of one source's images, and cutting them out for each branch."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeGuard
 
@@ -12,7 +12,7 @@ from hsgcore.contracts import Box, Pixels
 from hsgcore.errors import InputError, RecipeError, UnusableImage, argument
 from hsgcore.features.cropping import aligned_face, cut_face
 from hsgcore.features.detection import FoundFace, faces_in
-from hsgcore.features.framing import SAMPLE_SIZE, Framing, decide_framing, find_faces
+from hsgcore.features.framing import SAMPLE_SIZE, Framing, SeenFaces, decide_framing, find_faces
 from hsgcore.features.pipeline import detector_of
 from hsgcore.recipe import Branch, Recipe
 from hsgcore.sources import Source
@@ -31,6 +31,7 @@ class FaceFinder:
     searcher: Any = None
     """Finds the faces in place of the recipe's detector, which still cuts them out."""
     chosen: int | Box | None = None
+    seen: SeenFaces | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def for_source(cls, recipe: Recipe, source: Source, gallery: Framing | None) -> "FaceFinder":
@@ -38,8 +39,10 @@ class FaceFinder:
         detector = detector_of(recipe)
         if detector is None or source.holds_vectors:
             return cls(recipe)
-        framing = decide_framing(detector, sampled_images(source), gallery)
-        return cls(recipe, framing, gallery or framing)
+        # In a large source the sample is too small a part to be worth remembering.
+        seen: SeenFaces | None = {} if len(source.samples) <= SAMPLE_SIZE else None
+        framing = decide_framing(detector, sampled_images(source), gallery, seen)
+        return cls(recipe, framing, gallery or framing, seen=seen)
 
     def searching_with(self, detector: Any) -> "FaceFinder":
         """A finder that looks for faces with other options of the recipe's detector."""
@@ -52,7 +55,7 @@ class FaceFinder:
             raise RecipeError(
                 f"{argument('detector')} must name the gallery's own detector, with other options"
             )
-        return replace(self, searcher=detector)
+        return replace(self, searcher=detector, seen=None)
 
     def choosing(self, face: FaceChoice) -> "FaceFinder":
         """A finder whose `find` gives only this face of each image."""
@@ -104,7 +107,7 @@ class FaceFinder:
     def _all_faces(self, image: Pixels) -> list[Box | None]:
         if self.framing is None:
             return [None]
-        return find_faces(self._detector, image, self.framing, self.gallery)
+        return find_faces(self._detector, image, self.framing, self.gallery, self.seen)
 
     def _face_at(self, image: Pixels, wanted: Box) -> Box:
         """The found face that best matches a box, or the box itself if none is centred in it."""

@@ -22,6 +22,10 @@ from hsgcore.features.detection import (
     fills,
     is_sure,
 )
+from hsgcore.sources import content_digest
+
+SeenFaces = dict[bytes, list[Box]]
+"""What a detector found, by each image's digest."""
 
 SAMPLE_SIZE = 24
 """How many evenly spaced images of a source `decide_framing` should be given."""
@@ -69,9 +73,15 @@ PHOTOS = Framing("photos")
 
 
 def decide_framing(
-    detector: Detector, images: Iterable[Pixels], gallery: Framing | None = None
+    detector: Detector,
+    images: Iterable[Pixels],
+    gallery: Framing | None = None,
+    seen: SeenFaces | None = None,
 ) -> Framing:
-    """The framing of most of a source's sample. Images like the `gallery`'s crops need no look."""
+    """The framing of most of a source's sample. Images like the `gallery`'s crops need no look.
+
+    The faces that it finds are added to `seen`, which spares `find_faces` a second search.
+    """
     if gallery == PHOTOS and aligns_any_face(detector):
         return PHOTOS  # Crops and photos will be read alike, so the sample would be wasted.
     sizes: Counter[tuple[int, int]] = Counter()
@@ -81,6 +91,8 @@ def decide_framing(
             familiar += 1
             continue
         faces = _detected(detector, image)
+        if seen is not None:
+            seen[content_digest(image)] = faces
         if _is_crop(detector, image, faces, gallery):
             sizes[image.shape[0], image.shape[1]] += 1
             close_ups.append(close_up(detector, image))
@@ -104,12 +116,18 @@ def decide_framing(
 
 
 def find_faces(
-    detector: Detector, image: Pixels, framing: Framing, gallery: Framing | None = None
+    detector: Detector,
+    image: Pixels,
+    framing: Framing,
+    gallery: Framing | None = None,
+    seen: SeenFaces | None = None,
 ) -> list[Box | None]:
     """The faces in one image of a source, the main one first; [None] if the image is a crop."""
     if _is_plainly_crop(detector, image, framing) or _is_plainly_crop(detector, image, gallery):
         return [None]
-    faces = _detected(detector, image)
+    faces = seen.get(content_digest(image)) if seen else None
+    if faces is None:
+        faces = _detected(detector, image)
     if framing == PHOTOS and gallery in (None, PHOTOS):
         is_crop = not faces and close_up(detector, image) is not None
     else:

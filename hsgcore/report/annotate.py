@@ -66,9 +66,7 @@ def annotate(
     height, width = image.shape[:2]
     zoom = -(-_LEAST_SIDE // max(height, width))
     picture = Image.fromarray(image).convert("RGB").resize((width * zoom, height * zoom))
-    zoomed = [
-        MarkedFace(box and Box(*(zoom * side for side in box)), *rest) for box, *rest in faces
-    ]
+    zoomed = [MarkedFace(_zoomed(face[0], zoom), *face[1:]) for face in faces]
     picture = _with_caption(picture, _draw(picture, zoomed, numbered=len(faces) > 1))
     encoded = io.BytesIO()
     try:
@@ -83,6 +81,10 @@ def draw_faces(image: Pixels, faces: Sequence[MarkedFace], numbered: bool = Fals
     picture = Image.fromarray(image).convert("RGB")
     _draw(picture, faces, numbered)
     return np.asarray(picture)
+
+
+def _zoomed(box: Box | None, zoom: int) -> Box | None:
+    return box and Box(*(zoom * side for side in box))
 
 
 def _draw(picture: Image.Image, faces: Sequence[MarkedFace], numbered: bool) -> list[_Tag]:

@@ -5,6 +5,7 @@ encoded here. Field numbers are those of onnx.proto.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from numpy.typing import NDArray
@@ -23,29 +24,32 @@ class Graph:
     """A graph under construction. Its tensors are known by the names that `node` returns."""
 
     def __init__(self) -> None:
-        self._fields: list[bytes] = []
+        # Pieces of the encoded graph. Joining them only once spares copies of the weights.
+        self._pieces: list[bytes] = []
 
     def node(
         self, operator: str, *inputs: str | NDArray[Any], **attributes: int | Sequence[int]
     ) -> str:
         """Add an operator and return its output. An array among the inputs is a constant."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"{operator}_{len(self._fields)}"
+        output = f"{operator}_{len(self._pieces)}"
         fields = [_field(1, name) for name in names] + [_field(2, output), _field(4, operator)]
         fields += [_field(5, _attribute(name, value)) for name, value in attributes.items()]
-        self._fields.append(_field(1, b"".join(fields)))
+        self._pieces.append(_field(1, b"".join(fields)))
         return output
 
     def model(self, inputs: Mapping[str, Shape], outputs: Mapping[str, Shape]) -> bytes:
         """The contents of an .onnx file whose inputs and outputs are float32."""
-        graph = b"".join([*self._fields, _field(2, "graph"), _signature(inputs, outputs)])
-        return _field(1, _IR_VERSION) + _field(8, _field(2, _OPSET)) + _field(_MODEL_GRAPH, graph)
+        versions = _field(1, _IR_VERSION) + _field(8, _field(2, _OPSET))
+        graph = [*self._pieces, _field(2, "graph"), _signature(inputs, outputs)]
+        return b"".join([versions, _header(_MODEL_GRAPH, sum(map(len, graph))), *graph])
 
     def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant_{len(self._fields)}"
+        name = f"constant_{len(self._pieces)}"
         fields = [_field(1, length) for length in array.shape]
         fields += [_field(2, _ELEMENT_TYPES[array.dtype.name]), _field(8, name)]
-        self._fields.append(_field(5, b"".join([*fields, _field(9, array.tobytes())])))
+        start = b"".join([*fields, _header(9, array.nbytes)])
+        self._pieces += [_header(5, len(start) + array.nbytes), start, array.tobytes()]
         return name
 
 
@@ -96,7 +100,11 @@ def _field(number: int, value: int | str | bytes) -> bytes:
     if isinstance(value, int):
         return _varint(number << 3) + _varint(value)
     contents = value.encode() if isinstance(value, str) else value
-    return _varint(number << 3 | 2) + _varint(len(contents)) + contents
+    return _header(number, len(contents)) + contents
+
+
+def _header(number: int, length: int) -> bytes:
+    return _varint(number << 3 | 2) + _varint(length)
 
 
 def _fields_of(message: bytes) -> Iterator[tuple[int, int | bytes]]:
@@ -112,6 +120,7 @@ def _fields_of(message: bytes) -> Iterator[tuple[int, int | bytes]]:
             yield key >> 3, value
 
 
+@cache
 def _varint(value: int) -> bytes:
     encoded = bytearray()
     while value > 127:

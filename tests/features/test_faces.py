@@ -11,6 +11,7 @@ from hsgcore.features.detection import FoundFace
 from hsgcore.features.faces import FaceFinder
 from hsgcore.features.framing import PHOTOS
 from hsgcore.recipe import branches_of
+from hsgcore.sources import array_source
 from tests.features.test_framing import Squares, picture
 
 GROUP = picture(400, 600, (250, 150, 100), (420, 160, 80), (20, 20, 60))
@@ -131,3 +132,18 @@ def test_only_the_recipes_own_detector_can_search_harder():
     assert (len(finder.find(GROUP)), len(finder.searching_with(Loose()).find(GROUP))) == (1, 3)
     with pytest.raises(RecipeError, match="own detector"):
         finder.searching_with(Squares())
+
+
+def test_a_lone_photo_is_searched_once_unless_the_options_change():
+    searches = []
+
+    class Counting(Loose):
+        def detect(self, images):
+            searches.append(self.least)
+            return super().detect(images)
+
+    recipe = finder_with(Counting(least=90)).recipe
+    finder = FaceFinder.for_source(recipe, array_source([GROUP]), PHOTOS)
+    assert len(finder.find(GROUP.copy())) == 1
+    assert len(finder.searching_with(Counting()).find(GROUP)) == 3
+    assert searches == [90, 0]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hsgcore.contracts import Pixels
-from hsgplugins._onnx_graph import session, with_shapes
+from hsgplugins._onnx_graph import Shape, session, with_shapes
 
 _STRIDES = (8, 16, 32)
 _OUTPUT_WIDTHS = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
@@ -32,7 +32,7 @@ class YuNet:
     """The network in yunet_s_640_640.onnx, for images of any size."""
 
     def __init__(self, contents: bytes) -> None:
-        outputs = {
+        outputs: dict[str, Shape] = {
             f"{kind}_{stride}": [1, f"cells_{stride}", width]
             for stride in _STRIDES
             for kind, width in _OUTPUT_WIDTHS.items()
@@ -80,7 +80,8 @@ def overlapping_groups(
 ) -> list[NDArray[np.intp]]:
     """Non-maximum suppression: each kept box's index, followed by those that it suppresses."""
     starts, ends, areas = centres - sizes / 2, centres + sizes / 2, sizes.prod(axis=1)
-    remaining, groups = np.argsort(-confidences, kind="stable"), []
+    remaining = np.argsort(-confidences, kind="stable")
+    groups: list[NDArray[np.intp]] = []
     while len(remaining) and len(groups) < _MOST_FACES:
         best = remaining[0]
         sides = np.minimum(ends[remaining], ends[best]) - np.maximum(

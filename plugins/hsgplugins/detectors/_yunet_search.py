@@ -49,8 +49,8 @@ def find_faces(
     for group in _groups(candidates):
         if accurate := [index for index in group if is_accurate[index]]:
             faces.append(candidates[accurate[0]])
-        elif face := _close_look(network, image, candidates[group[0]], _GLIMPSE * confidence):
-            faces.append(face)
+        elif seen := _close_look(network, image, candidates[group[0]], _GLIMPSE * confidence):
+            faces.append(seen)
     faces = [face for face in faces if face.confidence >= confidence]
     return [_detection(faces[group[0]]) for group in _groups(faces)]
 

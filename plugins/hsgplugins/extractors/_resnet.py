@@ -67,9 +67,19 @@ class ResNet:
         """(n, 150, 150, 3) RGB levels from 0 to 255, to (n, 128) embeddings."""
         embeddings = []
         for start in range(0, len(chips), _CHIPS_AT_ONCE):
-            batch = np.ascontiguousarray(chips[start : start + _CHIPS_AT_ONCE], np.float32)
+            batch = _in_cells(chips[start : start + _CHIPS_AT_ONCE])
             embeddings += self._session.run(None, {"chips": batch})
         return np.concatenate(embeddings)
+
+
+def _in_cells(images: NDArray[Any]) -> Floats:
+    """(n, h, w, 3) as (n, h / 2, w / 2, 12), with each 2x2 cell of pixels as one.
+
+    onnxruntime's fast 8-bit convolution needs a multiple of four channels.
+    """
+    count, height, width, _ = images.shape
+    cells = images.reshape(count, height // 2, 2, width // 2, 6).swapaxes(2, 3)
+    return np.ascontiguousarray(cells, np.float32).reshape(count, height // 2, width // 2, 12)
 
 
 class _Convolution(NamedTuple):
@@ -124,7 +134,7 @@ class _Builder:
         pooled = self._graph.node("ReduceMean", maps.name, axes=[2, 3], keepdims=0)
         embeddings = self._graph.node("MatMul", pooled, projection.reshape(-1, 128))
         return self._graph.model(
-            {"chips": ["n", CHIP_SIDE, CHIP_SIDE, 3]}, {embeddings: ["n", 128]}
+            {"chips": ["n", CHIP_SIDE // 2, CHIP_SIDE // 2, 12]}, {embeddings: ["n", 128]}
         )
 
     def _stem(self, layer: _Convolution) -> _Maps:
@@ -132,17 +142,24 @@ class _Builder:
         filters = layer.filters / 256
         biases = layer.biases - filters.sum(axis=(2, 3)) @ _MEAN_RGB
         maps = self._keeping_range("Transpose", self._rounded("chips", 0, 255), perm=[0, 3, 1, 2])
+        # A 7x7 filter at a stride of two pixels is a 4x4 one at a stride of one cell.
+        even_filters = np.pad(filters.transpose(0, 2, 3, 1), [(0, 0), (0, 1), (0, 1), (0, 0)])
+        layer = _Convolution(_in_cells(even_filters).transpose(0, 3, 1, 2), biases)
         # Without VNNI, x86 adds pairs of products in 16 bits, which bright pixels would overflow.
-        convolved = self._convolved(maps, _Convolution(filters, biases), 2, largest_weight=64)
+        convolved = self._convolved(maps, layer, stride=1, padding=0, largest_weight=64)
         maps = self._rectified(convolved, _STEM_LIMIT)
         return self._keeping_range("MaxPool", maps, kernel_shape=[3, 3], strides=[2, 2])
 
     def _block(
         self, maps: _Maps, side: int, block: _Block, first: _Convolution, second: _Convolution
     ) -> _Maps:
-        hidden = self._rectified(self._convolved(maps, first, block.stride), block.hidden_limit)
+        padding = 1 if block.stride == 1 else 0
+        convolved = self._convolved(maps, first, block.stride, padding)
+        hidden = self._rectified(convolved, block.hidden_limit)
         limit = block.residual_limit
-        residual = self._rounded(self._convolved(hidden, second, 1), -limit, limit)
+        residual = self._rounded(
+            self._convolved(hidden, second, stride=1, padding=1), -limit, limit
+        )
         if block.stride == 2:
             # dlib adds tensors of different shapes as if the smaller were padded with zeros.
             maps = self._keeping_range("AveragePool", maps, kernel_shape=[2, 2], strides=[2, 2])
@@ -155,9 +172,8 @@ class _Builder:
         return self._rectified(total, block.output_limit)
 
     def _convolved(
-        self, maps: _Maps, layer: _Convolution, stride: int, largest_weight: int = 127
+        self, maps: _Maps, layer: _Convolution, stride: int, padding: int, largest_weight: int = 127
     ) -> str:
-        padding = 1 if stride == 1 else 0
         weights = self._rounded_weights(maps, layer, largest_weight) if self._quantized else layer
         return self._graph.node(
             "Conv", maps.name, *weights, strides=[stride] * 2, pads=[padding] * 4

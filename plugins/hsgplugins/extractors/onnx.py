@@ -85,7 +85,8 @@ class Onnx:
         if self.align == "none":
             return None
         width, height = self.size
-        return _ARCFACE_TEMPLATE * (height / _ARCFACE_SIDE) + np.float32([(width - height) / 2, 0])
+        points = _ARCFACE_TEMPLATE * (height / _ARCFACE_SIDE)
+        return np.add(points, [(width - height) / 2, 0], dtype=np.float32)
 
     @cached_property
     def fingerprint(self) -> str:

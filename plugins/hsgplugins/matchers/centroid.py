@@ -59,7 +59,7 @@ class Centroid:
         is_same_person = labels[:, None] == labels[..., None]
         people = is_same_person.argmax(axis=2)
         # Each person counts once, however many images they have.
-        weights = 1 / _person_totals(np.ones_like(scales), people)
+        weights = np.reciprocal(_person_totals(np.ones_like(scales), people))
         weights *= self.centring / weights.sum(axis=1, keepdims=True)
         centre_products = (gram @ (weights * scales)[..., None])[..., 0] * scales
         centre_norm = np.vecdot(centre_products, weights)[:, None]
