@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hsgcore.contracts import Box, Detector, Pixels
-from hsgcore.errors import UnusableImage
+from hsgcore.errors import UnusableImage, argument
 from hsgcore.features.alignment import Region
 from hsgcore.features.detection import (
     aligns_any_face,
@@ -137,7 +137,8 @@ def find_faces(
         return [None]
     if _can_be_photo(detector, image) and (found := best_way_up(detector, image, faces)):
         return [*found]
-    raise UnusableImage("no face found")
+    option = argument("detector")
+    raise UnusableImage(f"no face found (for a small or faint one, lower the limits of {option})")
 
 
 def box_in_tight_crop(detector: Detector) -> Region:

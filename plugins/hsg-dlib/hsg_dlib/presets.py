@@ -9,7 +9,7 @@ from hsgplugins.presets import default
 _ALONE = {"detector": "dlib", "extractors": ["dlib"], "matcher": "cosine", "flat": True}
 # Against the default's branches together.
 _DEEP_WEIGHT = 4
-_LAST_GROUP_SIZE = 96
+_LAST_LEVEL = {"matcher": "collaborative:ridge=0.05,gamma=0.7", "group_size": 96}
 
 
 def _fused() -> dict[str, Any]:
@@ -27,7 +27,7 @@ def _fused() -> dict[str, Any]:
         "detector": "dlib",
         "branches": [*classical, deep],
         "decision": "nearest",
-        "levels": {"last": recipe["levels"]["last"] | {"group_size": _LAST_GROUP_SIZE}},
+        "levels": {"last": _LAST_LEVEL},
     }
 
 
