@@ -95,17 +95,18 @@ class Database:
                     transaction.sql.close()
 
     @contextmanager
-    def writing(self, exclusive: bool) -> Iterator[Transaction]:
-        """All or nothing. Unless `exclusive`, changes wait in memory while readers go on."""
-        begin = (
-            ["BEGIN EXCLUSIVE"] if exclusive else ["PRAGMA cache_spill = OFF", "BEGIN IMMEDIATE"]
-        )
+    def writing(self, may_spill: bool) -> Iterator[Transaction]:
+        """All or nothing. Changes wait in memory, so that readers can go on until the commit.
+
+        If they `may_spill`, large ones go to the file as they come, and readers wait instead.
+        """
+        begin = [f"PRAGMA cache_spill = {may_spill}", "BEGIN IMMEDIATE"]
         self._create_if_missing()
         with self.held(*_WRITER_SETTINGS, *begin) as transaction:
-            before = _signature(self.path, with_content=not exclusive)
+            before = _signature(self.path, with_content=not may_spill)
             yield transaction
             with self._turn, self._naming_faults():
-                if _signature(self.path, with_content=not exclusive) != before:
+                if _signature(self.path, with_content=not may_spill) != before:
                     raise GalleryError(f"{self.path} was replaced during the change: try again")
                 self._patiently(lambda: transaction.sql.execute("COMMIT"))
                 self._empty_write_ahead_log(transaction.sql)

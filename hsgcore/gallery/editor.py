@@ -14,7 +14,7 @@ from hsgcore.gallery import format1
 from hsgcore.gallery.columns import COLUMN_SCHEMA, Tables
 from hsgcore.gallery.contents import ENTRY, ORIGIN, Contents, packed
 from hsgcore.gallery.database import APPLICATION_ID, FORMAT
-from hsgcore.gallery.header import Fit, Header, StoredLayout
+from hsgcore.gallery.header import Fit, Header, StoredLayout, validating_header
 from hsgcore.gallery.slots import Slots, run_length_for
 
 _COLUMNS = ("entries", "origins", "paths", "names", "state", "codes")
@@ -52,7 +52,7 @@ class Editor:
 
     def __init__(self, tables: Tables, header: Header) -> None:
         self.contents = Contents(tables, header)
-        self._tables, self._has_changed = tables, False
+        self._tables, self.has_changed = tables, False
 
     @classmethod
     def founding(cls, tables: Tables, header: Header) -> "Editor":
@@ -61,7 +61,7 @@ class Editor:
             for statement in _SCHEMA:
                 sql.execute(statement)
         editor = cls(tables, header)
-        editor._has_changed = True
+        editor.has_changed = True
         return editor
 
     @classmethod
@@ -205,8 +205,10 @@ class Editor:
         Contents(self._tables, earlier).columns.codes.append(codes)
 
     def save(self) -> None:
-        if self._has_changed:
+        if self.has_changed:
             text = self.header.changed(revision=secrets.token_hex(16)).model_dump_json()
+            with validating_header(self._tables.path):  # Never store what could not be read.
+                Header.model_validate_json(text)
             self._delete_from("header")
             with self._tables.connect() as sql:
                 sql.execute("INSERT INTO header VALUES (?, ?)", (text, zlib.crc32(text.encode())))
@@ -224,7 +226,7 @@ class Editor:
 
     def _update(self, **fields: Any) -> None:
         self.contents = Contents(self._tables, self.header.changed(**fields))
-        self._has_changed = True
+        self.has_changed = True
 
     def _delete_from(self, *tables: str) -> None:
         with self._tables.connect() as sql:

@@ -1,6 +1,7 @@
 """Adding images: choosing a new gallery's recipe, leaving out repeats, and checking the rest."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from hsgcore.gallery.contents import Contents
 from hsgcore.gallery.editor import Editor, NewImages
 from hsgcore.gallery.errors import MissingModelsWarning
 from hsgcore.gallery.header import Header
-from hsgcore.gallery.intake import Intake
+from hsgcore.gallery.intake import Batch, Intake
 from hsgcore.gallery.names import quoted, refuse_lookalikes
 from hsgcore.gallery.reports import Enrollment
 from hsgcore.gallery.session import Session
@@ -44,7 +45,7 @@ def enroll(session: Session, sources: Sequence[Source], face: Any, detector: Any
         header = session.with_choice(stored, choice.arguments) if choice else stored
         engine = session.engine(header)
         taken = intake.read(engine, sources, pipeline, face, detector)
-        with session.editing(exclusive=pipeline is None) as editor:
+        with session.editing(may_spill=pipeline is None) as editor:
             if not editor.header.images:
                 editor.set_header(editor.header.changed(**header.recipe_fields()))
             elif not editor.header.extracts_like(header.changed(layout=taken.layout)):
@@ -83,35 +84,47 @@ def _refuse_lookalikes(sources: Sequence[Source], contents: Contents) -> None:
 def _add(editor: Editor, taken: Intake) -> list[bytes]:
     """Store the faces that are new, and return their digests."""
     enrolled, report = _enrolled_faces(editor.contents, taken.batches), taken.report
+    given = Counter(chain.from_iterable(batch.images.digests for batch in taken.batches))
+    recurring = set(enrolled) | {digest for digest, count in given.items() if count > 1}
     new: list[NewImages] = []
     while taken.batches:
-        (images, samples, faces_in_image), rows = taken.batches.pop(0), []
-        faces = map(_EnrolledFace, images.boxes, images.identities, images.paths)
-        for row, (digest, face) in enumerate(zip(images.digests, faces, strict=True)):
-            others = enrolled.get(digest, ())
-            same = (
-                next((o for o in others if is_same_face(o.box, face.box)), None) if others else None
-            )
-            if same is None:
-                enrolled[digest] = (*others, face)
-                rows.append(row)
-                if faces_in_image[row] > 1:
-                    report.several_faces.append((samples[row].path, faces_in_image[row]))
-            elif same.identity == face.identity:
-                report.already_enrolled += 1
-            else:
-                report.failures.append(Failure(samples[row], _how_to_move(same)))
+        batch = taken.batches.pop(0)
+        rows = [
+            row
+            for row, digest in enumerate(batch.images.digests)
+            if digest not in recurring
+            or _admit(batch, row, enrolled.setdefault(digest, []), report)
+        ]
+        report.several_faces += [
+            (batch.samples[row].path, batch.faces_in_image[row])
+            for row in rows
+            if batch.faces_in_image[row] > 1
+        ]
         if rows:
-            new.append(images.only(rows))
+            new.append(batch.images.only(rows))
     digests = [digest for images in new for digest in images.digests]
     report.added = len(digests)
     editor.add(new, taken.layout)
     return digests
 
 
+def _admit(batch: Batch, row: int, enrolled: list[_EnrolledFace], report: Enrollment) -> bool:
+    """Add a face to those `enrolled` from its picture, or else report it as a repeat."""
+    images = batch.images
+    face = _EnrolledFace(images.boxes[row], images.identities[row], images.paths[row])
+    same = next((other for other in enrolled if is_same_face(other.box, face.box)), None)
+    if same is None:
+        enrolled.append(face)
+    elif same.identity == face.identity:
+        report.already_enrolled += 1
+    else:
+        report.failures.append(Failure(batch.samples[row], _how_to_move(same)))
+    return same is None
+
+
 def _enrolled_faces(
-    contents: Contents, batches: Sequence[intake.Batch]
-) -> dict[bytes, tuple[_EnrolledFace, ...]]:
+    contents: Contents, batches: Sequence[Batch]
+) -> dict[bytes, list[_EnrolledFace]]:
     """The faces that the gallery already has of these pictures, by digest."""
     if not contents.header.images:
         return {}
@@ -120,11 +133,11 @@ def _enrolled_faces(
         for images, samples, _ in batches:
             for sample, digest in zip(samples, images.digests, strict=True):
                 todays_digests.setdefault(sample.former_digest() or digest, digest)
-    enrolled: dict[bytes, tuple[_EnrolledFace, ...]] = {}
+    enrolled: dict[bytes, list[_EnrolledFace]] = {}
     for row in contents.rows_with(todays_digests):
         digest = todays_digests[contents.digest_of(row)]
         face = _EnrolledFace(contents.box_of(row), contents.identity_of(row), contents.paths[row])
-        enrolled[digest] = (*enrolled.get(digest, ()), face)
+        enrolled.setdefault(digest, []).append(face)
     return enrolled
 
 

@@ -65,7 +65,7 @@ class Gallery:
                 raise GalleryError(f"the gallery {gallery.path} {cause}: enroll someone first")
             gallery._session.header(stored)
             if not stored.revision:
-                with gallery._session.editing(exclusive=True):
+                with gallery._session.editing():
                     pass
         except BaseException:
             gallery.close()

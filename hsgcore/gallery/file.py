@@ -44,10 +44,10 @@ class GalleryFile:
                 return work(self._current())
 
     @contextmanager
-    def editing(self, exclusive: bool = False) -> Iterator[Editor]:
-        """Create or migrate the file if need be. `exclusive` saves memory, and stalls readers."""
+    def editing(self, may_spill: bool = False) -> Iterator[Editor]:
+        """Create or migrate the file if need be. `may_spill` saves memory, and stalls readers."""
         writer = Database(self.path, self._progress)
-        with writer.writing(exclusive) as transaction:
+        with writer.writing(may_spill) as transaction:
             contents = _contents_at(writer, transaction.revision)
             if transaction.revision is None:
                 self.path.chmod(0o600)

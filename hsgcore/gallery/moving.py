@@ -46,18 +46,17 @@ def _move(session: Session, contents: Contents, given: Mapping[str, Any]) -> int
     batches: list[NewImages] = []
     layout = None
     if _features_serve(contents, wanted, session):
-        if "detector" in stored.recipe and "detector" not in wanted.recipe and stored.images:
-            wanted = wanted.changed(
-                recipe={"detector": stored.recipe["detector"], **wanted.recipe},
-                fingerprints=agreement.with_files_of(wanted, stored).fingerprints,
-            )
+        if stored.images:  # It keeps any detector that was added for whole photos.
+            table = {"detector": stored.recipe.get("detector"), **wanted.recipe}
+            wanted = recipes.with_recipe(stored, {"recipe": table}, registry)
     else:
         source = originals_of(contents, session.progress)
         arguments = choose_recipe(arguments, source, registry).arguments
         wanted = recipes.with_recipe(stored, arguments, registry)
         batches, layout = _read_again(session.engine(wanted), source, contents)
-    if not {"preset", "recipe"} & set(given):
-        wanted = wanted.changed(preset=stored.preset)
+    wanted = wanted.changed(
+        preset=None if "recipe" in given else given.get("preset", stored.preset)
+    )
     with session.file.editing() as editor:
         if editor.header.revision != stored.revision:
             raise Superseded(f"{session.file.path} changed while its images were read")

@@ -7,14 +7,14 @@ from hsgcore.engine import Engine
 from hsgcore.errors import HsgError, InputError, PluginError, RecipeError
 from hsgcore.gallery.header import Header
 from hsgcore.recipe import Recipe
-from hsgcore.recipe.tables import validating
+from hsgcore.recipe.tables import plain, validating
 from hsgcore.recipe.upgrades import from_format_1
 from hsgcore.registry import Registry
 
 
 def stored_recipe(header: Header) -> Recipe:
     with validating("the gallery's recipe"):
-        return Recipe.model_validate(header.recipe)
+        return Recipe.model_validate(plain(header.recipe))
 
 
 def with_recipe(header: Header, arguments: Mapping[str, Any], registry: Registry) -> Header:

@@ -10,7 +10,7 @@ from typing import Any
 from hsgcore._util.threads import Progress
 from hsgcore.engine import Engine
 from hsgcore.errors import RecipeError, argument
-from hsgcore.features.choice import RecipeChoice, choose_recipe
+from hsgcore.features.choice import RECIPE_KEYS, RecipeChoice, choose_recipe
 from hsgcore.gallery import agreement, recipes, upkeep
 from hsgcore.gallery.contents import Contents
 from hsgcore.gallery.editor import Editor
@@ -21,8 +21,6 @@ from hsgcore.gallery.upkeep import Searcher
 from hsgcore.recipe.tables import plain
 from hsgcore.registry import Registry
 from hsgcore.sources import Source
-
-_KEYS_THAT_NAME_FEATURES = {"preset", "recipe", "extractors", "branches"}
 
 
 class Session:
@@ -105,10 +103,12 @@ class Session:
         return header
 
     @contextmanager
-    def editing(self, exclusive: bool = False) -> Iterator[Editor]:
-        with self.file.editing(exclusive) as editor:
+    def editing(self, may_spill: bool = False) -> Iterator[Editor]:
+        with self.file.editing(may_spill) as editor:
             editor.set_header(self.header(editor.header))
             yield editor
+        if editor.has_changed:
+            self._searcher = None  # It may hold people who are now erased.
 
     def _under_choices(self, stored: Header) -> Header:
         if stored.recipe and not self._choices:
@@ -117,7 +117,7 @@ class Session:
             return agreement.agreed(stored, self._choices, self.registry)
         arguments = self._arguments_while_empty(stored)
         header = self.with_choice(stored, arguments)
-        if _KEYS_THAT_NAME_FEATURES & set(arguments):
+        if RECIPE_KEYS & set(arguments):
             return header
         return header.changed(open_choices=json.loads(json.dumps(plain(arguments), default=str)))
 

@@ -1,9 +1,17 @@
 """Small galleries that are quick to make."""
 
+import json
+import sqlite3
+import zlib
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 from PIL import Image
 
-from hsgcore import Gallery
+from hsgcore import Gallery, Plugin, hookimpl
+from hsgcore.registry import Registry, default_registry
 
 COSINE = {"extractors": ["pixels"], "matcher": "cosine"}
 
@@ -39,3 +47,66 @@ def write_folders(root, images, identities):
         (root / identity).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(root / identity / f"{index}.png")
     return root
+
+
+def stored_header(path):
+    with closing(sqlite3.connect(path)) as file:
+        return json.loads(file.execute("SELECT json FROM header").fetchone()[0])
+
+
+def rewrite_header(path, header):
+    """With a checksum that holds, as only another program would write it."""
+    text = header if isinstance(header, str) else json.dumps(header)
+    with closing(sqlite3.connect(path)) as file, file:
+        file.execute("PRAGMA synchronous = OFF")
+        file.execute("UPDATE header SET json = ?, crc = ?", (text, zlib.crc32(text.encode())))
+
+
+def from_dump(dump, path):
+    with closing(sqlite3.connect(path)) as file:
+        file.executescript(Path(__file__).with_name(dump).read_text(encoding="utf-8"))
+    return path
+
+
+@dataclass
+class Remember:
+    """Keeps every vector that it is fitted on, doubled, so that no copy can be looked for."""
+
+    takes = gives = "vector"
+    stateless = False
+
+    def fit(self, batch, labels, seed):
+        self.seen = 2 * batch
+
+    def transform(self, batch):
+        return batch
+
+    def state(self):
+        return {"seen": self.seen}
+
+    def restore(self, state):
+        self.seen = state["seen"]
+
+
+class _RememberHooks:
+    @hookimpl
+    def hsg_extractors(self):
+        yield Plugin("remember", Remember, api=1)
+
+
+def registry_with(hooks, package="hsg-test"):
+    registry = Registry()
+    registry.entries = list(default_registry().entries)
+    registry.register(hooks, package)
+    return registry
+
+
+REMEMBERING = {
+    "extractors": ["remember"],
+    "matcher": "cosine",
+    "registry": registry_with(_RememberHooks()),
+}
+
+
+def is_remembered(vector, data):
+    return (2 * vector).tobytes()[:16] in data or (2 * vector).tobytes()[-16:] in data

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -175,3 +176,43 @@ def test_one_image_or_vector_needs_no_list(tmp_path):
             gallery.enroll(person(0)[0], identity="vector")
         with pytest.raises(InputError, match="no names"):
             gallery.enroll(images)
+
+
+@pytest.mark.parametrize("unseen", ["Ada\u200b King", "Ada  King", "\u202eAda King"])
+def test_a_name_that_differs_only_invisibly_is_refused(gallery, unseen):
+    gallery.rename(name(0), "Ada King")
+    before = gallery.path.read_bytes()
+    for change in (
+        lambda: gallery.enroll(person(50), identity=unseen),
+        lambda: gallery.enroll(person(50, 2), [f"{unseen}!", "Ada King!"]),
+        lambda: gallery.rename(name(1), unseen, merge=True),
+    ):
+        with pytest.raises(InputError, match="only in invisible") as raised:
+            change()
+        assert str(raised.value).isprintable()
+    assert gallery.path.read_bytes() == before
+    assert gallery.rename("Ada King", unseen) == 4
+    with pytest.raises(GalleryError, match="Did you mean"):
+        gallery.remove("Ada King")
+
+
+def test_an_image_under_another_name_can_be_moved_as_the_message_says(tmp_path):
+    image = next(write_folders(tmp_path / "faces", *synthetic_faces(2, 2, 16)).glob("*/*"))
+    with Gallery(tmp_path / "g.hsg", **COSINE) as gallery:
+        gallery.enroll(tmp_path / "faces")
+        (failure,) = gallery.enroll(image, identity="Ada").failures
+        assert f"remove it with images={str(image)!r} and enroll it again" in failure.reason
+        gallery.remove(images=str(image))
+        assert gallery.enroll(image, identity="Ada").added == 1
+
+
+def test_results_turn_into_json(gallery):
+    report = gallery.enroll(np.vstack([person(3, 1), person(50, 1)]), identity="new")
+    matches = gallery.identify(person(1, 1, start=4), top=2, false_accept_rate=0.05)
+    enrolled, info, (match,) = json.loads(
+        json.dumps([report.to_dict(), gallery.info().to_dict(), matches.to_dicts()])
+    )
+    assert (enrolled["added"], enrolled["failures"][0]["path"]) == (1, "array#0")
+    assert (info["images"], info["identities"]["new"]) == (161, 1)
+    assert (match["identity"], match["threshold"], match["box"]) == (name(1), 0.95, None)
+    assert match["candidates"][0]["score"] == match["score"] >= match["threshold"]

@@ -1,8 +1,6 @@
-"""A stored gallery must open in every later release. Never regenerate format-1.sql."""
+"""A stored gallery must open in every later release. Never regenerate a format's .sql file."""
 
-import json
 import sqlite3
-import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -10,24 +8,17 @@ import numpy as np
 import pytest
 
 from hsgcore import Gallery
-
-
-def images_of(person, count):
-    """Blocky patterns from RandomState, whose stream NumPy has frozen."""
-    random = np.random.RandomState(person)
-    blocks = random.randint(0, 200, (6, 6)) + random.randint(0, 30, (count, 6, 6))
-    return blocks.repeat(2, axis=1).repeat(2, axis=2).astype(np.uint8)
-
-
-PROBES = np.array([images_of(person, 3)[2] for person in range(14)])
-EXPECTED = ["Zoë 李", *(f"{person:03d}" for person in range(1, 10)), None, "011", None, None]
+from hsgcore.errors import PluginError, RecipeError
+from hsgcore.gallery import calibration_cache
+from hsgcore.gallery.contents import packed, unpacked
+from hsgcore.registry import Registry
+from tests.gallery.samples import from_dump, rewrite_header, stored_header
+from tests.gallery.stored import EXPECTED, PROBES, images_of
 
 
 @pytest.fixture
 def format_1(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.hsg")) as file:
-        file.executescript(Path(__file__).with_name("format-1.sql").read_text(encoding="utf-8"))
-    return tmp_path / "old.hsg"
+    return from_dump("format-1.sql", tmp_path / "old.hsg")
 
 
 def names(gallery):
@@ -45,19 +36,100 @@ def test_format_1_answers_and_can_be_changed(format_1):
 
 
 def test_a_calibration_of_another_release_is_measured_anew(format_1):
-    with closing(sqlite3.connect(format_1)) as file, file:
-        header = json.loads(file.execute("SELECT json FROM header").fetchone()[0])
-        text = json.dumps(header | {"calibration": {"method": "other"}})
-        file.execute("UPDATE header SET json = ?, crc = ?", (text, zlib.crc32(text.encode())))
+    rewrite_header(format_1, stored_header(format_1) | {"calibration": {"method": "other"}})
     with Gallery.open(format_1) as gallery:
         assert names(gallery) == EXPECTED
 
 
+def test_reading_format_1_writes_nothing_and_calibrates_once(format_1, tmp_path, monkeypatch):
+    monkeypatch.setattr(calibration_cache, "LEAST_IMAGES", 1)
+    monkeypatch.setattr(calibration_cache, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    format_1.chmod(0o400)
+    before, runs = format_1.read_bytes(), []
+    for _ in range(2):
+        tasks = set()
+        with Gallery.open(format_1, progress=lambda task, *_, heard=tasks: heard.add(task)) as old:
+            runs.append((old.identify(PROBES), "Calibrating" in tasks))
+            assert old.info().format == 1
+    assert runs == [(runs[0][0], True), (runs[0][0], False)]
+    assert format_1.read_bytes() == before
+
+
+def test_the_next_change_migrates_all_that_it_holds(format_1):
+    with Gallery.open(format_1) as gallery:
+        before, matches = gallery.info(images=True), gallery.identify(PROBES)
+        gallery.rename("001", "001")
+        after = gallery.info(check=True, images=True)
+        assert (before.format, after.format) == (1, 2)
+        assert (after.paths, after.recipe) == (before.paths, before.recipe)
+        assert names(gallery) == [match.identity for match in matches]
+
+
+def test_an_interrupted_migration_leaves_format_1_as_it_was(format_1):
+    def interrupt(task, done, total):
+        if task == "Fitting extractors":
+            raise KeyboardInterrupt
+
+    before = format_1.read_bytes()
+    with Gallery.open(format_1, progress=interrupt) as gallery:
+        with pytest.raises(KeyboardInterrupt):
+            gallery.remove("002")
+        assert names(gallery) == EXPECTED
+    assert format_1.read_bytes() == before
+
+
+@pytest.mark.parametrize("has_plugins", [True, False])
+def test_migration_clears_what_remained_of_removed_people(format_1, has_plugins):
+    with closing(sqlite3.connect(format_1)) as file, file:
+        state = unpacked(file.execute("SELECT data FROM state").fetchone()[0])
+        state["0.0.mean"] += np.float32(0.001)  # As if someone more had been averaged in.
+        file.execute("UPDATE state SET data = ?", (packed(state),))
+    remains = state["0.0.mean"].tobytes()
+    assert remains in format_1.read_bytes()
+    with Gallery.open(format_1, registry=None if has_plugins else Registry()) as gallery:
+        gallery.rename("011", "eleven")
+        if not has_plugins:
+            with pytest.raises(PluginError):
+                names(gallery)
+    assert remains not in format_1.read_bytes()
+    with Gallery.open(format_1) as gallery:
+        assert names(gallery) == ["eleven" if name == "011" else name for name in EXPECTED]
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+def test_format_1_accepts_the_preset_that_made_it(format_1, migrated):
+    released = {
+        "extractors": [
+            "hsgcore/resize:size=32+32",
+            "hsgcore/equalize",
+            "hsgcore/pixels:size=none,normalize=none",
+            "hsgcore/fisherface:components=96,ridge=0.3",
+        ],
+        "grouper": "hsgcore/sequential",
+        "decision": "hsgcore/vote:balance=0.4",
+        "group_size": 8192,
+        "keep": 16,
+        "levels": {"last": {"group_size": 16, "matcher": "hsgcore/collaborative:ridge=0.05"}},
+    }
+    header = stored_header(format_1)
+    rewrite_header(format_1, header | {"recipe": header["recipe"] | released})
+    if migrated:
+        with Gallery.open(format_1, registry=Registry()) as gallery:
+            gallery.remove("002")
+    with Gallery.open(format_1, preset="fast") as gallery:
+        assert gallery.info().recipe["selector"] == "none"
+    for other in ({"preset": "default"}, {"preset": "fast", "keep": 3}):
+        with pytest.raises(RecipeError, match="contradicts"):
+            Gallery.open(format_1, **other)
+
+
 def test_the_documented_reader_gives_the_features(format_1, monkeypatch):
     page = (Path(__file__).parents[2] / "docs" / "gallery-format.md").read_text(encoding="utf-8")
+    with Gallery.open(format_1) as gallery:
+        gallery.remove("002")
     monkeypatch.chdir(format_1.parent)
     format_1.rename("staff.hsg")
     exec(page.split("```python")[1].split("```")[0], found := {})
     pixels = images_of(11, 2)[:, ::2, ::2].reshape(2, -1) / 255
     np.testing.assert_allclose(found["features"][-2:], pixels, atol=1e-6)
-    assert found["identities"][-2:] == ("011", "011")
+    assert found["identities"][-2:] == ["011", "011"]

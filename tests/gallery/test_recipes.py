@@ -4,11 +4,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from hsgcore import Engine, Gallery, Plugin, hookimpl
+from hsgcore import Engine, Gallery, Plugin, Preset, hookimpl
 from hsgcore.errors import PluginError, RecipeError
 from hsgcore.registry import Registry, default_registry
 from hsgcore.synthetic import synthetic_faces
-from tests.gallery.samples import answers, make_gallery, name, person
+from tests.gallery.samples import answers, make_gallery, name, person, registry_with
 
 PRESETS = [
     e.name for e in default_registry().entries if (e.kind, e.package) == ("preset", "hsgcore")
@@ -118,3 +118,21 @@ def test_a_model_may_move_but_not_change(tmp_path):
         gallery.refit()
     with Gallery.open(path) as gallery:
         assert answers(gallery, images) == before
+
+
+def test_a_gallery_keeps_its_recipe_and_accepts_its_preset_when_that_has_changed(tmp_path):
+    def registry(**changes):
+        class Presets:
+            @hookimpl
+            def hsg_presets(self):
+                yield Preset("mine", "Mine.", {"extractors": ["pixels"], **changes}, api=1)
+
+        return registry_with(Presets())
+
+    path = make_gallery(tmp_path / "g.hsg", preset="mine", registry=registry(matcher="l1"))
+    later = registry(matcher="cosine", selector="ivfpq")
+    with Gallery.open(path, preset="mine", registry=later) as gallery:
+        gallery.enroll(person(50), identity="new")
+        assert (gallery.info().preset, gallery.info().recipe["matcher"]) == ("mine", "hsgcore/l1")
+        assert gallery.refit(preset="mine") == 0
+        assert gallery.info().recipe["matcher"] == "hsgcore/cosine"
