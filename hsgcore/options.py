@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BeforeValidator, Field, PydanticUserError, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
@@ -76,6 +76,8 @@ class Option:
 
     def parse(self, text: str) -> Any:
         """The value that a user means by `text`. A ValueError says what is wrong with it."""
+        if self._is_plain_number and text == as_text(self.default):
+            return self.default  # Building a validator costs more than making most plugins.
         says_none = text.lower() == "none"
         if says_none and self.default is None:
             return None
@@ -90,6 +92,12 @@ class Option:
                 raise ValueError("Input should be a finite number")
             return value
         raise ValueError(complaints[0])
+
+    @cached_property
+    def _is_plain_number(self) -> bool:
+        is_constrained = get_origin(self.annotation) is Annotated
+        plain = get_args(self.annotation)[0] if is_constrained else self.annotation
+        return plain in (bool, int, float) and type(self.default) is plain
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from hsgcore import Engine
@@ -106,3 +109,13 @@ def test_mistakes_get_a_suggestion(kind, text, message):
 def test_a_missing_package_is_named():
     with pytest.raises(PluginError, match="needs the package hsg-absent"):
         default_registry().find("matcher", "hsg-absent/l2")
+
+
+def test_finding_a_built_in_imports_no_other():
+    code = (
+        "import sys; from hsgcore.registry import default_registry;"
+        "default_registry().create('matcher', 'cosine'); print(*sys.modules)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "hsgplugins.matchers.cosine" in imported
+    assert "hsgplugins.extractors.gabor" not in imported

@@ -90,7 +90,8 @@ class _FormerPresets(Registry):
     """A registry in which some presets have the recipes that they once had."""
 
     def __init__(self, registry: Registry, tables: Mapping[str, Any]) -> None:
-        self.entries, self.problems, self._tables = registry.entries, registry.problems, tables
+        vars(self).update(vars(registry))
+        self._tables = tables
 
     def preset(self, name: str) -> Preset:
         table = self._tables.get(name.removeprefix("hsgcore/"))

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -17,6 +18,7 @@ from hsgcore.registry.hookspecs import API_VERSION, KINDS, PROJECT, Kind, Plugin
 
 _SHIPPED_APART = {"dlib": "hsg-dlib", "dlib-fused": "hsg-dlib", "example": "hsg-example"}
 """Names that the manual uses, and the packages in this repository that supply them."""
+_loading = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,23 @@ class Problem(NamedTuple):
 
 
 class Registry:
+    """Modules that `hsg_modules` lists are imported only when a search for a plugin needs them."""
+
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
-        self.problems: list[Problem] = []
+        self._entries: list[Entry] = []
+        self._problems: list[Problem] = []
+        self._unloaded: list[tuple[str, str]] = []
+        """(package, module) pairs."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        self._load_modules(lambda package, module: True)
+        return self._entries
+
+    @property
+    def problems(self) -> list[Problem]:
+        self._load_modules(lambda package, module: True)
+        return self._problems
 
     @classmethod
     def discover(cls) -> "Registry":
@@ -75,39 +91,45 @@ class Registry:
         self._load(lambda: hooks, getattr(hooks, "__name__", type(hooks).__name__), package)
 
     def _load(self, load: Callable[[], object], label: str, package: str) -> None:
-        # A manager each, since one hook that raises would end a shared call for all of them.
-        manager = pluggy.PluginManager(PROJECT)
-        manager.add_hookspecs(hookspecs)
         try:
-            manager.register(load())
-            manager.check_pending()
-            modules = [name for names in manager.hook.hsg_modules() for name in names]
-            offered = [
-                (kind, record)
-                for kind in KINDS
-                for records in getattr(manager.hook, f"hsg_{kind}s")()
-                for record in records
-            ]
+            modules, offered = _hook_results(load())
         except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {error}"
-            self.problems.append(Problem(package, f"{label} failed to load ({cause})"))
+            self._problems.append(Problem(package, f"{label} failed to load ({cause})"))
             return
         for kind, record in offered:
             if fault := _fault(kind, record):
-                self.problems.append(Problem(package, fault, getattr(record, "name", None)))
+                self._problems.append(Problem(package, fault, getattr(record, "name", None)))
             else:
-                self.entries.append(Entry(kind, package, record))
-        for name in modules:
-            self._load(partial(import_module, name), name, package)
+                self._entries.append(Entry(kind, package, record))
+        self._unloaded += [(package, module) for module in modules]
+
+    def _load_modules(self, is_wanted: Callable[[str, str], bool]) -> None:
+        with _loading:
+            while wanted := next((pair for pair in self._unloaded if is_wanted(*pair)), None):
+                self._unloaded.remove(wanted)
+                package, module = wanted
+                self._load(partial(import_module, module), module, package)
+
+    def _called(self, kind: Kind, name: str) -> list[Entry]:
+        """Every package's entry. A module called `KINDs.NAME` spares loading its siblings."""
+
+        def found() -> list[Entry]:
+            return [entry for entry in self._entries if (entry.kind, entry.name) == (kind, name)]
+
+        ending = f".{kind}s.{name.replace('-', '_')}"
+        self._load_modules(lambda package, module: module.endswith(ending))
+        answered = {entry.package for entry in found()}
+        self._load_modules(lambda package, module: package not in answered)
+        return found()
 
     def find(self, kind: Kind, name: str) -> Entry:
         """The entry called `name`, or `package/name`."""
         package, _, bare = name.rpartition("/")
-        of_kind = [entry for entry in self.entries if entry.kind == kind]
         found = [
             entry
-            for entry in of_kind
-            if entry.name == bare and _canonical(package) in ("", _canonical(entry.package))
+            for entry in self._called(kind, bare)
+            if _canonical(package) in ("", _canonical(entry.package))
         ]
         if len(found) == 1:
             return found[0]
@@ -126,6 +148,7 @@ class Registry:
             raise PluginError(f"the {kind} {bare!r} needs the package {home}: {advice}.")
         if others := sorted({entry.kind for entry in self.entries if entry.name == name}):
             raise RecipeError(f"{name!r} is no {kind}: its kind is {' and '.join(others)}.")
+        of_kind = [entry for entry in self.entries if entry.kind == kind]
         known = (entry.qualified_name if package else entry.name for entry in of_kind)
         broken = "".join(f"\nNot loaded: {problem}" for problem in self.problems)
         raise RecipeError(f"unknown {kind} {name!r}. {suggestion(name, known)}{broken}")
@@ -165,6 +188,23 @@ class Registry:
 def default_registry() -> Registry:
     """The installed plugins, looked up once a process."""
     return Registry.discover()
+
+
+def _hook_results(hooks: object) -> tuple[list[str], list[tuple[Kind, Any]]]:
+    """The further modules that a module or object lists, and the records that it offers."""
+    # A manager each, since one hook that raises would end a shared call for all of them.
+    manager = pluggy.PluginManager(PROJECT)
+    manager.add_hookspecs(hookspecs)
+    manager.register(hooks)
+    manager.check_pending()
+    modules = [name for names in manager.hook.hsg_modules() for name in names]
+    offered = [
+        (kind, record)
+        for kind in KINDS
+        for records in getattr(manager.hook, f"hsg_{kind}s")()
+        for record in records
+    ]
+    return modules, offered
 
 
 def _canonical(package: str) -> str:
