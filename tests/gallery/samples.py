@@ -96,7 +96,7 @@ class _RememberHooks:
 
 def registry_with(hooks, package="hsg-test"):
     registry = Registry()
-    registry.entries = list(default_registry().entries)
+    registry.entries.extend(default_registry().entries)
     registry.register(hooks, package)
     return registry
 
