@@ -15,8 +15,9 @@ from hsgcore.search.hierarchy import MergeStage
 from hsgcore.search.results import Answers
 from hsgcore.search.selection import CheckedLookup, Selection
 
-# The features of one batch's candidates stay in the processor's cache.
-_BATCH_BYTES = 2**23
+# Larger batches than these only push the candidates' features out of the processor's cache.
+_BATCH_BYTES = 2**25
+_MOST_PROBES_IN_A_BATCH = 64
 _ROWS_READ_AT_ONCE = 2048
 
 
@@ -29,7 +30,7 @@ class HeldInMemory:
 
     def batch_size(self, candidates: int) -> int:
         row_bytes = sum(part[0].nbytes for part in self._parts)
-        return max(1, _BATCH_BYTES // (candidates * row_bytes))
+        return max(1, min(_MOST_PROBES_IN_A_BATCH, _BATCH_BYTES // (candidates * row_bytes)))
 
     def map(self, work: Callable[[slice], Answers], slices: list[slice]) -> Iterator[Answers]:
         return parallel_map(work, slices)

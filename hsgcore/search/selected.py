@@ -108,9 +108,9 @@ class SelectedHierarchy:
 
     def _complete(self, vectors: Floats, ranking: RankingBuilder) -> None:
         """Identities that have no image among the candidates follow in the selector's order."""
-        count = max(len(self._dealing), ranking.rows.shape[1])
-        while len(probes := ranking.unfinished()):
-            count = min(_WIDENING * count, len(self.merge.labels))
+        count, images = len(self._dealing), len(self.merge.labels)
+        while count < images and len(probes := ranking.unfinished()):
+            count = min(_WIDENING * max(count, ranking.rows.shape[1]), images)
             for some in batches(len(probes), _MOST_PICKS_AT_ONCE // count):
                 rows, scores = self._lookup.select(vectors[probes[some]], count)
                 ranking.extend(scores, rows, probes[some], level=0)

@@ -23,7 +23,7 @@ RECIPE = {
             "weight": 6,
         },
     ],
-    "selector": "ivfpq",
+    "selector": "ivfpq:keep=160",
     "grouper": "random",
     "regrouper": "sequential",
     "matcher": "cosine",

@@ -11,9 +11,9 @@ RECIPE = {
     "grouper": "sequential",
     "matcher": "cosine",
     "group_size": 65_536,
-    "keep": 200,
+    "keep": 64,
     "levels": {"last": {"matcher": "centroid", "group_size": 200}},
-    "vectors": {"last_group_size": 96},
+    "vectors": {"last_group_size": 64},
 }
 
 
