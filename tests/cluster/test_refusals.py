@@ -53,7 +53,7 @@ def test_without_dask_the_extra_is_named():
         "import sys; sys.modules['distributed'] = None; import hsgcore; hsgcore.Engine(client=1)"
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert run.stderr.endswith("pip install 'hsgcore[dask]'\n")
+    assert run.stderr.endswith("pip install 'dask[distributed]'\n")
 
 
 def test_no_workers(connection, monkeypatch):

@@ -11,7 +11,7 @@ SELECTOR = "ivfpq:min_images=100,keep=80"
 
 
 def test_workers_select_what_one_process_selects(client, processes, monkeypatch):
-    monkeypatch.setattr(holder, "_MOST_IMAGES_IN_A_SHARD", 500)
+    monkeypatch.setattr(holder, "_SHARD_BYTES", 50_000)
     random, labels = np.random.default_rng(0), np.arange(1500) % 500
     centres = random.standard_normal((500, 24), np.float32)
     gallery = centres[labels] + 0.3 * random.standard_normal((1500, 24), np.float32)

@@ -17,7 +17,7 @@ from hsgcore.errors import ClusterError
 try:
     import distributed  # noqa: F401
 except ModuleNotFoundError:
-    raise ClusterError("a cluster needs Dask: pip install 'hsgcore[dask]'") from None
+    raise ClusterError("a cluster needs Dask: pip install 'dask[distributed]'") from None
 
 from hsgcore.backends.dask.backend import dask_backend, map_jobs
 from hsgcore.backends.dask.connection import connect

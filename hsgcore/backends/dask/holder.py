@@ -20,7 +20,7 @@ from hsgcore.search.hierarchy import MergeStage
 from hsgcore.search.results import Answers
 from hsgcore.search.selection import CheckedLookup, Selection
 
-_MOST_IMAGES_IN_A_SHARD = 2**15
+_SHARD_BYTES = 2**27
 # A batch's candidates meet on one worker, and each batch costs Dask many milliseconds.
 _MEETING_BYTES = 2**27
 
@@ -47,7 +47,8 @@ class HeldOnWorkers:
     ) -> None:
         self._cluster, self._selection, fitted = cluster, Shared(selection), Shared(projection)
         images = len(features[0])
-        count = min(images, max(cluster.threads, -(-images // _MOST_IMAGES_IN_A_SHARD)))
+        stored_bytes = images * sum(np.asarray(array[:1]).nbytes for array in features)
+        count = min(images, max(cluster.threads, -(-stored_bytes // _SHARD_BYTES)))
         sizes = even_split(images, count)
         shards = [
             Call(EncodedShard, fitted, self._selection, pieces_of(cluster, features, rows)).keep()

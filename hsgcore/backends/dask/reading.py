@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from hsgcore.backends.dask.dispatch import Cluster
 from hsgcore.errors import UnusableImage
 from hsgcore.features.reading import Extracted, Reader
 from hsgcore.sources import Sample, Source
+from hsgcore.sources.samples import UnusableSample
 
 _IMAGES_IN_A_LOT = 256
 _VECTORS_IN_A_LOT = 4096
@@ -60,22 +60,16 @@ def _size(sample: Sample) -> int:
 
 def _numbered(lot: list[Sample]) -> Supply:
     """Workers are told no identities."""
-    return Supply(
-        lambda: [replace(_detached(s), path=str(i), identity=None) for i, s in enumerate(lot)]
-    )
 
+    def anonymous(number: int, sample: Sample) -> Sample:
+        return replace(_detached(sample), path=str(number), identity=None, further_cells=())
 
-@dataclass(frozen=True, slots=True)
-class _Unusable(Sample):
-    reason: str = ""
-
-    def load(self) -> NoReturn:
-        raise UnusableImage(self.reason)
+    return Supply(lambda: [anonymous(number, sample) for number, sample in enumerate(lot)])
 
 
 def _detached(sample: Sample) -> Sample:
     """A sample that loads alike with no file, since workers need not see the client's disk."""
-    if sample.file is None or isinstance(sample, _Unusable):
+    if sample.file is None or isinstance(sample, UnusableSample):
         return sample
     with suppress(OSError):
         if os.path.isfile(sample.file) and os.path.getsize(sample.file) <= _LARGEST_FILE_SENT:
@@ -83,7 +77,7 @@ def _detached(sample: Sample) -> Sample:
     try:
         return replace(sample, content=sample.load())
     except UnusableImage as error:
-        return _Unusable(sample.path, sample.identity, reason=str(error))
+        return UnusableSample(sample.path, sample.identity, reason=str(error))
 
 
 def _read(reader: Reader, samples: list[Sample]) -> Extracted:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import faiss
 import numpy as np
@@ -29,14 +30,16 @@ class InvertedFile:
         count, dimensions = codebook.centres.shape
         self._centres = faiss.IndexFlatL2(dimensions)
         self._centres.add(codebook.centres)
-        plain = faiss.IndexIVFPQ(self._centres, dimensions, count, len(codebook.words), BITS)
+        plain: Any = faiss.IndexIVFPQ(self._centres, dimensions, count, len(codebook.words), BITS)
         # Codes of the vectors themselves let one table of distances serve every cluster.
         plain.pq, plain.by_residual, plain.is_trained = codebook.quantizer(), False, True
         by_cluster = np.argsort(clusters, kind="stable")
         ends = np.cumsum(np.bincount(clusters, minlength=count))
         for cluster, rows in enumerate(np.split(by_cluster, ends[:-1])):
             words = np.ascontiguousarray(codes.take(rows, axis=0)[:, 2:])
-            plain.invlists.add_entries(cluster, len(rows), *map(faiss.swig_ptr, (rows, words)))
+            plain.invlists.add_entries(
+                cluster, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(words)
+            )
         plain.ntotal = len(codes)
         with one_faiss_thread():
             self._index = faiss.IndexIVFPQFastScan(plain)

@@ -70,7 +70,7 @@ def _centres(vectors: Floats, count: int, seed: int) -> Floats:
     )
     with one_faiss_thread():
         kmeans.train(vectors)
-    return kmeans.centroids
+    return np.asarray(kmeans.centroids)
 
 
 def _measured(codebook: Codebook, vectors: Floats, people: Ints, probes: Ints) -> Codebook:
@@ -87,8 +87,9 @@ def _measured(codebook: Codebook, vectors: Floats, people: Ints, probes: Ints) -
     with one_faiss_thread():
         decoded = quantizer.decode(quantizer.compute_codes(short))
     codes = _rivals(_closeness(short[probes], decoded, probes), nearest, _FOUND_BY_CODE)
-    scan, rivals = np.float32([clusters / len(codebook.centres), codes / np.sqrt(len(vectors))])
-    return replace(codebook, scan=float(scan), rivals=float(rivals))
+    scan, rivals = clusters / len(codebook.centres), codes / np.sqrt(len(vectors))
+    # Rounded as they are stored, so that a restored codebook searches alike.
+    return replace(codebook, scan=float(np.float32(scan)), rivals=float(np.float32(rivals)))
 
 
 def _closeness(probes: Floats, vectors: Floats, probes_rows: Ints) -> Floats:
