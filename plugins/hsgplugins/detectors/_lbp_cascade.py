@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from skimage.data import lbp_frontal_face_cascade_filename
 
 from hsgcore.contracts import Floats, Ints, Pixels
+from hsgplugins.detectors._lbp_votes import vote
 
 WINDOW = 24
 STAGES = 20
 
-_PATTERN_BITS = np.array([[128, 64, 32], [1, 0, 16], [2, 4, 8]], np.uint8)[..., None, None]
 # The compiled loop is several times faster, but loading Numba takes longer than NumPy takes over
 # a photo. So NumPy does the work until it has spent this long, or meets a large batch.
 _MOST_NUMPY_SECONDS = 0.15
@@ -105,11 +105,7 @@ def _score_in_numpy(
     for stage, (first, end) in enumerate(pairwise([0, *stage_ends])):
         if not len(windows):
             return
-        grid = sums.take(corners[first:end].T[..., None] + origins).reshape(4, 4, end - first, -1)
-        rows = grid[1:] - grid[:-1]
-        cells = rows[:, 1:] - rows[:, :-1]
-        patterns = ((cells >= cells[1, 1]) * _PATTERN_BITS).sum(axis=(0, 1), dtype=np.uint8)
-        chosen = votes.take(256 * np.arange(first, end)[:, None] + patterns)
+        chosen = vote(sums, origins, corners, votes, np.arange(first, end)[:, None])
         margins = chosen.sum(axis=0, dtype=np.float64) - thresholds[stage]
         totals += margins
         if stage < stages:
