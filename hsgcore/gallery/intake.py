@@ -41,7 +41,8 @@ def read(
     detector: Any = None,
 ) -> Intake:
     """Extract every source's features. With no `pipeline` yet, the first usable source sets it."""
-    report, batches = Enrollment(), []
+    report = Enrollment()
+    batches: list[Batch] = []
     stills = [_stills(engine, source, face, detector, report) for source in sources]
     first_readers = _founder(engine, stills) if pipeline is None else {}
     pipeline = pipeline or next(iter(first_readers.values())).pipeline

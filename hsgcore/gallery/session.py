@@ -55,10 +55,8 @@ class Session:
         key = (stored.recipe_fields(), stored.first_format, stored.holds)
         chosen = self._chosen
         if chosen is None or chosen[0] != key:
-            chosen = self._chosen = (
-                key,
-                recipes.upgraded(self._under_choices(stored), self.registry),
-            )
+            header = recipes.upgraded(self._under_choices(stored), self.registry)
+            chosen = self._chosen = key, header
         return self.with_rate(stored).changed(**chosen[1].recipe_fields())
 
     def with_rate(self, stored: Header) -> Header:

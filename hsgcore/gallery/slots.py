@@ -56,7 +56,8 @@ class Slots:
             for run, positions, offsets in self._by_run(slots):
                 first, last = int(offsets[0]), int(offsets[-1])
                 with self._blob(sql, run, readonly=True) as blob:
-                    data = blob[first * self._bytes : (last + 1) * self._bytes]
+                    blob.seek(first * self._bytes)
+                    data = blob.read((last + 1 - first) * self._bytes)
                 rows = np.frombuffer(data, _FLOAT).reshape(-1, self._width)[offsets - first]
                 if (_checksums(rows) != checksums[positions]).any():
                     raise self._tables.damaged("some features fail their checksum")

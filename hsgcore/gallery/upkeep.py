@@ -64,7 +64,7 @@ def refit(editor: Editor, engine: Engine) -> None:
     index, acceptor = recognizer.index, recognizer.acceptor
     numbers = _state_of(recognizer)
     fitted_rows = index.fitted_rows if _is_few(numbers) else np.arange(len(index.labels))
-    state = index.state() | {_ACCEPTOR_PREFIX + name: array for name, array in numbers.items()}
+    state = {**index.state(), **{_ACCEPTOR_PREFIX + key: array for key, array in numbers.items()}}
     name = Spec.parse(engine.recipe.acceptor).name.removeprefix("hsgcore/")
     words = acceptor.describe() if hasattr(acceptor, "describe") else f"the acceptor {name}"
     editor.save_fit(state, index.codes, index.order, fitted_rows, str(words))
@@ -88,7 +88,7 @@ def load(contents: Contents, engine: Engine) -> Searcher:
     # A removal goes ahead without the recipe's plugins, and may so leave a refit undone.
     if header.fit is None or is_due(header):
         return _calibrated(contents, engine, _enrolled(contents, engine, None))
-    state = contents.state()
+    state = dict(contents.state())
     numbers = {
         name.removeprefix(_ACCEPTOR_PREFIX): state.pop(name)
         for name in list(state)
