@@ -66,6 +66,7 @@ class Pipeline:
         self.layout = layout
         self.chains = chains_of(recipe, vectors=layout.dimensions is not None)
         self.parts = _parts_of(self.chains)
+        self._in_colour = [wants_colour(chain.branch) for chain in self.chains]
 
     @property
     def batch_size(self) -> int:
@@ -113,7 +114,7 @@ class Pipeline:
     def _preparation(self, index: int) -> tuple[Any, ...]:
         if self.layout.dimensions:
             return ()
-        return tuple(self.layout.frames[index]), wants_colour(self.chains[index].branch)
+        return tuple(self.layout.frames[index]), self._in_colour[index]
 
     def _prepared(self, given: Any, index: int) -> Floats:
         if self.layout.dimensions:
