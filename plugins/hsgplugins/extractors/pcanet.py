@@ -14,6 +14,9 @@ from hsgcore.contracts import Floats, Form, Ints, State
 from hsgcore.options import Size
 from hsgplugins.extractors._learned import sample
 
+# A large gallery gets fewer features, so that together they stay near 300 MB.
+_GALLERY_VALUES = 75_000_000
+_LEAST_SHORTENED = 8192
 _MAX_BINS = 2**22
 _MAX_PATCH_VALUES = 2**26
 # A response this small is zero but for rounding, which must not decide its sign.
@@ -29,7 +32,7 @@ class Pcanet:
     patch: Annotated[int, Field(ge=3, le=15, description="a filter's odd side, in pixels")] = 5
     block: Annotated[Size, Field(description="WIDTHxHEIGHT of a histogram's block")] = (6, 8)
     features: Annotated[
-        int | None, Field(ge=16, description="the bins are hashed into this many; none keeps all")
+        int | None, Field(ge=16, description="most features to hash the bins into; none keeps all")
     ] = 32768
     images: Annotated[int, Field(ge=1, description="most images to learn the filters from")] = 100
 
@@ -58,12 +61,15 @@ class Pcanet:
         first = self._principal_filters(iter(images))
         second = self._principal_filters(self._filtered(image, first) for image in images)
         self._first, self._second = first, second
+        affordable = max(_GALLERY_VALUES // len(batch), _LEAST_SHORTENED)
+        self._length = min(self.features, affordable) if self.features else self._bins
 
     def state(self) -> State:
-        return {"first": self._first, "second": self._second}
+        return {"first": self._first, "second": self._second, "length": np.array([self._length])}
 
     def restore(self, state: State) -> None:
         self._first, self._second = state["first"], state["second"]
+        self._length = int(state["length"][0])
 
     def transform(self, batch: Floats) -> Floats:
         images = resized(batch, self.input_size)
@@ -104,9 +110,9 @@ class Pcanet:
         if self.features is None:
             return np.sqrt(counts, dtype=np.float32)
         # Each of a bin's c pixels adds 1 / sqrt(c), so the many empty bins are never visited.
-        targets, directions = _hashing(self._bins, self.features)
+        targets, directions = _hashing(self._bins, self._length)
         shares = directions[bins] / np.sqrt(counts[bins], dtype=np.float32)
-        return np.bincount(targets[bins], shares, self.features).astype(np.float32)
+        return np.bincount(targets[bins], shares, self._length).astype(np.float32)
 
 
 @lru_cache(maxsize=8)

@@ -54,3 +54,9 @@ def test_hashing_keeps_the_cosines():
 def test_impossible_options_are_refused(options):
     with pytest.raises(ValueError, match=r"odd|memory"):
         Pcanet(**options)
+
+
+def test_a_large_gallery_gets_shorter_features_also_once_restored():
+    restored = Pcanet(size=(10, 12))
+    restored.restore(fitted(IMAGES.repeat(1000, axis=0), size=(10, 12)).state())
+    assert restored.transform(IMAGES).shape == (6, 12_500)
