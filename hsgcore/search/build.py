@@ -42,12 +42,12 @@ def group_in_place(
     grouper: object, parts: list[Floats], level_plan: LevelPlan, plugins: LevelPlugins
 ) -> Ints:
     """Rearrange one block's features into its groups, and return each row's former place."""
-    seen = parts[plugins.leading_part]
+    visible = parts[plugins.leading_part]
     if len(level_plan.sizes) == 1:
-        return np.arange(len(seen))
+        return np.arange(len(visible))
     if not uses_features(grouper):
-        seen = np.empty((len(seen), 0), np.float32)
-    order = partitioned(grouper, seen[None], level_plan.sizes, plugins.seed)[0]
+        visible = np.empty((len(visible), 0), np.float32)
+    order = partitioned(grouper, visible[None], level_plan.sizes, plugins.seed)[0]
     for features in parts:
         features[:] = features[order]
     return order

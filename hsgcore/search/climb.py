@@ -40,7 +40,7 @@ class Candidates:
     scores: dict[int, Floats] = field(default_factory=dict)
     cross: dict[int, Floats] = field(default_factory=dict)
     history: list[LevelScores] = field(default_factory=list)
-    """The levels climbed, but for any that a block has condensed into runners-up."""
+    """The levels climbed so far. A block replaces its levels by `runners_up` for the merge."""
     runners_up: RunnersUp | None = None
 
     def record(self, part: int, scores: Floats, cross: Floats | None) -> None:

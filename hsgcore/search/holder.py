@@ -6,7 +6,7 @@ import numpy as np
 
 from hsgcore._util.threads import parallel_map
 from hsgcore.contracts import Features, Floats, Ints
-from hsgcore.contracts.selector import Codes, Lookup
+from hsgcore.contracts.selector import Codes
 from hsgcore.features.projection import Projection
 from hsgcore.features.stages import in_batches
 from hsgcore.search.climb import Candidates, climb_among
@@ -23,10 +23,8 @@ _ROWS_READ_AT_ONCE = 2048
 
 class HeldInMemory:
     def __init__(self, selection: Selection, codes: Codes, parts: list[Floats]) -> None:
-        self._selection, self.codes, self._parts = selection, codes, parts
-
-    def lookup(self, rows: Ints | None) -> Lookup:
-        return CheckedLookup(self._selection, self.codes if rows is None else self.codes[rows])
+        self.codes, self._parts = codes, parts
+        self.lookup = CheckedLookup(selection, codes)
 
     def batch_size(self, candidates: int) -> int:
         row_bytes = sum(part[0].nbytes for part in self._parts)

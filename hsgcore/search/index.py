@@ -13,7 +13,6 @@ from hsgcore.errors import InputError
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.projection import Projection
 from hsgcore.search.hierarchy import MergeStage
-from hsgcore.search.labels import Numbered
 from hsgcore.search.results import Answers, Results
 from hsgcore.search.selected import SelectedHierarchy
 
@@ -65,7 +64,9 @@ class Index:
     @property
     def codes(self) -> Codes | None:
         """The selector's code of each image, if it `selects`."""
-        return self.hierarchy.codes if isinstance(self.hierarchy, SelectedHierarchy) else None
+        if isinstance(self.hierarchy, SelectedHierarchy):
+            return self.hierarchy.holder.codes
+        return None
 
     def state(self) -> State:
         """Every fitted array: the projection's, and the selector's."""
@@ -73,13 +74,6 @@ class Index:
         if isinstance(self.hierarchy, SelectedHierarchy):
             state |= self.hierarchy.selection.state()
         return state
-
-    def subset(self, kept: Ints) -> "Index":
-        """For an index that `selects`: one of these images alone, with nothing fitted anew."""
-        if not isinstance(self.hierarchy, SelectedHierarchy):
-            raise TypeError("only an index that selects has subsets")
-        labels, names = Numbered(self.labels, self.identities).subset(kept)
-        return Index(self.projection, self.hierarchy.subset(kept, labels), labels, names)
 
     def search(
         self,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ def plan_for_candidates(recipe: Recipe, candidates: int) -> Plan:
 def make_plan(recipe: Recipe, images: int, in_blocks: bool = True) -> Plan:
     blocks: list[list[LevelPlan]] = []
     merge: list[LevelPlan] = []
-    lists = [images]
+    lists = [images]  # The number of candidates in each block, or in the merge.
     for level in count(1):
         level_plans = _level_plans(recipe, level, lists, in_blocks)
         if level == 1:
@@ -91,10 +91,11 @@ def make_plan(recipe: Recipe, images: int, in_blocks: bool = True) -> Plan:
             break
         lists = [level_plan.survivors for level_plan in level_plans]
     ends = np.cumsum([0, *(block[0].bounds[-1] for block in blocks)]).tolist()
-    return Plan([slice(*ends[i : i + 2]) for i in range(len(blocks))], blocks, merge)
+    return Plan([slice(start, stop) for start, stop in pairwise(ends)], blocks, merge)
 
 
 def _nearest_count(total: int, size: int) -> int:
+    """How many groups of about this size a total makes."""
     return max(1, (2 * total + size) // (2 * size))
 
 
@@ -104,8 +105,8 @@ def _is_last(recipe: Recipe, level: int, total: int) -> bool:
         return True
     settings = recipe.settings(level)
     if settings.groups:
-        goes_on = any(name == LAST or int(name) > level for name in recipe.levels)
-        if settings.groups > 1 or not goes_on:
+        has_later_levels = any(name == LAST or int(name) > level for name in recipe.levels)
+        if settings.groups > 1 or not has_later_levels:
             return settings.groups == 1
     return _nearest_count(total, recipe.settings(level, last=True).group_size) == 1
 
@@ -119,8 +120,10 @@ def _level_plans(recipe: Recipe, level: int, lists: list[int], in_blocks: bool) 
     settings = recipe.settings(level)
     groups = min(total, settings.groups or _nearest_count(total, settings.group_size))
     if level == 1 and in_blocks:
-        wanted = _nearest_count(groups, GROUPS_PER_BLOCK), _nearest_count(total, IMAGES_PER_BLOCK)
-        counts = even_split(groups, min(groups, max(wanted)))
+        blocks = max(
+            _nearest_count(groups, GROUPS_PER_BLOCK), _nearest_count(total, IMAGES_PER_BLOCK)
+        )
+        counts = even_split(groups, min(groups, blocks))
         sizes = np.split(even_split(total, groups), np.cumsum(counts)[:-1])
     elif groups < len(lists):
         sizes = [even_split(total, groups)]
@@ -135,8 +138,8 @@ def _level_plans(recipe: Recipe, level: int, lists: list[int], in_blocks: bool) 
     survivors = int(keeps.sum())
     if survivors == total:
         return as_one_group
-    full = recipe.settings(level + 1, last=True).group_size
-    if survivors < full < total and _is_last(recipe, level + 1, survivors):
-        keeps = np.minimum(all_sizes, even_split(full, len(keeps)))
-    each = np.split(keeps, np.cumsum([len(part) for part in sizes])[:-1])
-    return [LevelPlan(level, False, *pair) for pair in zip(sizes, each, strict=True)]
+    last_size = recipe.settings(level + 1, last=True).group_size
+    if survivors < last_size < total and _is_last(recipe, level + 1, survivors):
+        keeps = np.minimum(all_sizes, even_split(last_size, len(keeps)))  # Fill the last group.
+    keeps_of_lists = np.split(keeps, np.cumsum([len(part) for part in sizes])[:-1])
+    return [LevelPlan(level, False, *pair) for pair in zip(sizes, keeps_of_lists, strict=True)]

@@ -25,7 +25,7 @@ class PartFeatures:
     def __init__(self, features: Floats, is_whole: bool) -> None:
         self.features, self._is_whole = features, is_whole
         self._table: Floats | None = None
-        self._spent = 0
+        self._products_computed = 0
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -37,7 +37,7 @@ class PartFeatures:
 
     @property
     def grams_wanted(self) -> bool:
-        return self._spent > 0
+        return self._products_computed > 0
 
     def keep_table(self) -> None:
         """Compute every inner product now, if the gallery is small enough for that to pay."""
@@ -53,9 +53,9 @@ class PartFeatures:
         if self._table is None:
             cost = rows.size * rows.shape[1] * _SMALL_PRODUCT_PENALTY
             first, end = int(rows.min()), int(rows.max()) + 1
-            # Build the table once doing without has cost as much: never worse than twice the best.
-            self._spent += min(cost, (end - first) ** 2)
-            if self._spent > len(self.features) ** 2:
+            # Build the table when as many products have been computed without it.
+            self._products_computed += min(cost, (end - first) ** 2)
+            if self._products_computed > len(self.features) ** 2:
                 self.keep_table()
         if self._table is not None:
             return partial(_gathered, self._table, 0)
@@ -72,9 +72,10 @@ class PartFeatures:
         return gram
 
     def cross(self, rows: Ints, probes: Floats) -> Floats:
-        """Each of p probes with its own (p, n) rows."""
+        """The (p, n) inner products of p probes, each with its row of (p, n) `rows`."""
+        slices = self.slices(rows)
         return np.concatenate(
-            [np.vecdot(self.features[rows[s]], probes[s, None]) for s in self.slices(rows)]
+            [np.vecdot(self.features[rows[some]], probes[some, None]) for some in slices]
         )
 
     def slices(self, rows: Ints, budget: int = _GATHER_BYTES) -> list[slice]:

@@ -63,17 +63,17 @@ class Scorer:
                 fit_stage(extractor, features, group_labels, self.seed)
             extracted = transformed(extractor, features)[None]
             groups.append((extractor, self._matching(extracted, group_labels[None], lasting)))
-        return partial(_each_in_its_own_space, groups)
+        return partial(_scores_in_group_spaces, groups)
 
     def _matching(self, members: Floats, labels: Ints, lasting: bool) -> Callable[[Floats], Floats]:
-        known = Members.of(members, lasting, labels) if self._matches_products else None
-        return partial(self._match, members, known)
+        summary = Members.of(members, lasting, labels) if self._matches_products else None
+        return partial(self._match, members, summary)
 
-    def _match(self, members: Floats, known: Members | None, probes: Floats) -> Floats:
-        if known is None:
+    def _match(self, members: Floats, summary: Members | None, probes: Floats) -> Floats:
+        if summary is None:
             scores = self.matcher.score(members, probes)
         else:
-            products = Products(known, probes @ members.mT, np.vecdot(probes, probes))
+            products = Products(summary, probes @ members.mT, np.vecdot(probes, probes))
             scores = self.matcher.score_products(products)
         return self._checked(scores, (*probes.shape[:2], members.shape[1]))
 
@@ -84,10 +84,10 @@ class Scorer:
         return np.asarray(scores, np.float32)
 
 
-def _each_in_its_own_space(groups: list[tuple[Any, Any]], probes: Floats) -> Floats:
+def _scores_in_group_spaces(groups: list[tuple[Any, Any]], probes: Floats) -> Floats:
     scores = [
-        match(transformed(extractor, facing)[None])
-        for (extractor, match), facing in zip(groups, probes, strict=True)
+        match(transformed(extractor, group_probes)[None])
+        for (extractor, match), group_probes in zip(groups, probes, strict=True)
     ]
     return np.concatenate(scores)
 
@@ -157,12 +157,11 @@ def score_candidates(
                 )
             ]
         else:
-            pieces = [
-                scorer.fitted_to(part.features[members[s]], labels[members[s]], lasting=False)(
-                    probes.features[probe_of_group[s], None]
-                )
-                for s in part.slices(members)
-            ]
+            pieces = []
+            for some in part.slices(members):
+                groups = members[some]
+                score = scorer.fitted_to(part.features[groups], labels[groups], lasting=False)
+                pieces.append(score(probes.features[probe_of_group[some], None]))
         found.append(np.concatenate(pieces).reshape(run.groups, len(rows), run.size))
     return _side_by_side(found, level_plan.runs), cross
 
@@ -170,12 +169,12 @@ def score_candidates(
 def _from_products(
     scorer: Scorer, part: PartFeatures, labels: Ints, rows: Ints, cross: Floats, probe_norms: Floats
 ) -> list[Floats]:
-    sources: list[Callable[[Ints], Floats]] = []
+    grams_of: Callable[[Ints], Floats] | None = None
 
     def gram(some: slice) -> Floats:
-        if not sources:
-            sources.append(part.grams_among(rows))
-        return sources[0](rows[some])
+        nonlocal grams_of  # Many matchers never ask for a Gram matrix.
+        grams_of = grams_of or part.grams_among(rows)
+        return grams_of(rows[some])
 
     step = max(8, _GRAM_BYTES // (4 * rows.shape[1] ** 2) // 8 * 8)
     pieces = []

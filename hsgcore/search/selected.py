@@ -29,8 +29,8 @@ class Holder(Protocol):
     @property
     def codes(self) -> Codes: ...
 
-    def lookup(self, rows: Ints | None) -> Lookup:
-        """Of these rows, which it numbers from 0, or of all."""
+    @property
+    def lookup(self) -> Lookup: ...
 
     def batch_size(self, candidates: int) -> int:
         """How many probes to answer at once."""
@@ -48,7 +48,7 @@ class Holder(Protocol):
         labels: Ints,
         merge: MergeStage,
     ) -> Candidates:
-        """`climb_among` the held `rows`."""
+        """`climb_among` these ascending rows, which have these labels."""
 
     def warm_up(self, search: Callable[[list[Floats]], object]) -> None: ...
 
@@ -57,49 +57,31 @@ class SelectedHierarchy:
     """Rows are the gallery's own, since no groups last from one probe to the next."""
 
     def __init__(
-        self,
-        projection: Projection,
-        selection: Selection,
-        holder: Holder,
-        labels: Ints,
-        held_rows: Ints | None = None,
+        self, projection: Projection, selection: Selection, holder: Holder, labels: Ints
     ) -> None:
-        """`held_rows` is the holder's row of each image, where it holds others too."""
-        self.selection, self._projection = selection, projection
-        self._holder, self._held_rows = holder, held_rows
-        self._lookup = holder.lookup(held_rows)
+        self.selection, self.holder = selection, holder
         recipe, count = projection.pipeline.recipe, selection.candidates(len(labels))
         plan = plan_for_candidates(recipe, count)
         plugins = make_level_plugins(projection, len(plan.levels))
         self.merge = MergeStage(plan, plugins, recipe.decision, np.arange(len(labels)), labels)
         self._dealing = _dealing(plan.merge[0])
 
-    @property
-    def codes(self) -> Codes:
-        codes = self._holder.codes
-        return codes if self._held_rows is None else codes[self._held_rows]
-
-    def subset(self, kept: Ints, labels: Ints) -> "SelectedHierarchy":
-        return SelectedHierarchy(
-            self._projection, self.selection, self._holder, labels, self._held(kept)
-        )
-
     def warm_up(self) -> None:
-        self._holder.warm_up(partial(self._search, top=1, trace=False))
+        self.holder.warm_up(partial(self._search, top=1, trace=False))
 
     def search_all(
         self, probes: Callable[[slice], list[Floats]], total: int, top: int, trace: bool
     ) -> Iterator[Answers]:
-        self._holder.expect(total * len(self._dealing))
-        slices = batches(total, self._holder.batch_size(len(self._dealing)), least=8)
-        return self._holder.map(lambda some: self._search(probes(some), top, trace), slices)
+        self.holder.expect(total * len(self._dealing))
+        slices = batches(total, self.holder.batch_size(len(self._dealing)), least=8)
+        return self.holder.map(lambda some: self._search(probes(some), top, trace), slices)
 
     def _search(self, parts: list[Floats], top: int, trace: bool) -> Answers:
         merge, vectors = self.merge, parts[self.selection.part]
-        picked = self._lookup.select(vectors, len(self._dealing))[0][:, self._dealing]
+        picked = self.holder.lookup.select(vectors, len(self._dealing))[0][:, self._dealing]
         rows, places = np.unique(picked, return_inverse=True)
-        candidates = self._holder.climb(
-            Candidates(places), parts, self._held(rows), merge.labels[rows], merge
+        candidates = self.holder.climb(
+            Candidates(places), parts, rows, merge.labels[rows], merge
         ).renumbered(rows)
         answers = merge.answer(candidates, top, partial(self._complete, vectors))
         if trace:
@@ -112,11 +94,8 @@ class SelectedHierarchy:
         while count < images and len(probes := ranking.unfinished()):
             count = min(_WIDENING * max(count, ranking.rows.shape[1]), images)
             for some in batches(len(probes), _MOST_PICKS_AT_ONCE // count):
-                rows, scores = self._lookup.select(vectors[probes[some]], count)
+                rows, scores = self.holder.lookup.select(vectors[probes[some]], count)
                 ranking.extend(scores, rows, probes[some], level=0)
-
-    def _held(self, rows: Ints) -> Ints:
-        return rows if self._held_rows is None else self._held_rows[rows]
 
 
 def _dealing(level_plan: LevelPlan) -> Ints:

@@ -29,24 +29,24 @@ def workspace(size: int) -> tuple[Bits, Ints]:
 def _contenders(bits: Bits, start: int, stop: int, keep: int, maxima: Bits, keys: Ints) -> int:
     """Write a key for each score that may be among the best, and return their number.
 
-    The scores are dealt into `keep` hands. The lowest of the hands' highest is a floor that at
-    least `keep` scores reach, and few more. A hand is several lanes, which vectorises.
+    The scores are split into `keep` interleaved buckets. The lowest of the buckets' maxima is a
+    floor that at least `keep` scores reach, and few more. A bucket is several vector lanes.
     """
-    first, size, hands = np.uint64(start), np.uint64(stop - start), np.uint64(keep)
-    lanes = hands * np.uint64(max(1, (stop - start) // (_LANE_LENGTH * keep)))
+    first, size, buckets = np.uint64(start), np.uint64(stop - start), np.uint64(keep)
+    lanes = buckets * np.uint64(max(1, (stop - start) // (_LANE_LENGTH * keep)))
     for lane in range(lanes):
         maxima[lane] = _ordered(bits[first + lane])
     for row in range(lanes, size, lanes):
         for lane in range(min(lanes, size - row)):
             maxima[lane] = max(maxima[lane], _ordered(bits[first + row + lane]))
     floor = np.iinfo(np.int32).max
-    for hand in range(hands):
-        highest = maxima[hand]
-        for lane in range(hand + hands, lanes, hands):
+    for bucket in range(buckets):
+        highest = maxima[bucket]
+        for lane in range(bucket + buckets, lanes, buckets):
             highest = max(highest, maxima[lane])
         floor = min(floor, highest)
     count = np.uint64(0)
-    step = lanes if lanes > hands else np.uint64(1)
+    step = lanes if lanes > buckets else np.uint64(1)
     for lane in range(step):
         if step > 1 and maxima[lane] < floor:
             continue

@@ -48,7 +48,7 @@ RECIPES = {
 
 
 def pair(client, images, identities, **recipe):
-    return [Engine(**recipe, client=own).fit(images, identities) for own in (client, None)]
+    return [Engine(**recipe, client=each).fit(images, identities) for each in (client, None)]
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -159,7 +159,7 @@ def test_a_model_that_only_the_client_has_travels(client, faces, tmp_path):
     images, identities, probes = faces
     write_model(tmp_path / "model.onnx")
     recipe = {"extractors": [f"onnx:model={tmp_path / 'model.onnx'},size=12x16"], "flat": True}
-    engines = [Engine(**recipe, client=own) for own in (client, None)]
+    engines = [Engine(**recipe, client=each) for each in (client, None)]
     for engine in engines:
         assert engine.composed.extractors[0].fingerprint
     (tmp_path / "model.onnx").unlink()

@@ -26,10 +26,6 @@ def test_workers_select_what_one_process_selects(client, processes, monkeypatch)
     assert sorted(everyone.identities) == list(range(500))
     assert sum(map(len, everyone.path[0].groups)) == 80
 
-    kept = np.arange(1499, 600, -1)
-    found, wanted = (each.index.subset(kept).search((probes,), 1) for each in (remote, local))
-    np.testing.assert_array_equal(found.answers.images, wanted.answers.images)
-
     stored = {"state": local.index.state(), "codes": local.index.codes}
     opened = remote.open_index(
         local.index.pipeline, lambda rows: (gallery[rows],), labels, **stored

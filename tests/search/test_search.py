@@ -16,7 +16,7 @@ def clusters(people, each, dimensions=24, probes=60, noise=0.6):
     centres = random.normal(size=(people, dimensions))
     labels, asked = np.repeat(np.arange(people), each), random.integers(people, size=probes)
     gallery, probes = (
-        centres[own] + noise * random.normal(size=(len(own), dimensions)) for own in (labels, asked)
+        centres[who] + noise * random.normal(size=(len(who), dimensions)) for who in (labels, asked)
     )
     return gallery.astype(np.float32), labels, probes.astype(np.float32), asked
 

@@ -122,15 +122,6 @@ def test_damage_is_an_input_error(engine):
             opened(engine, [], **changes)
 
 
-def test_a_subset_answers_from_the_kept_images_alone(engine):
-    kept = np.random.default_rng(0).permutation(np.flatnonzero(LABELS % 2))
-    subset = engine.index.subset(kept)
-    results = subset.search((PROBES[1::2],), top=1)
-    assert [r.images[0] for r in results] == cosines(PROBES[1::2], GALLERY[kept]).argmax(1).tolist()
-    assert [subset.identities[label] for label in subset.labels] == LABELS[kept].tolist()
-    assert all(r.identities[0] % 2 for r in subset.search((PROBES[::2],), top=1))
-
-
 def test_an_engine_pickles(engine):
     assert list(pickle.loads(pickle.dumps(engine)).search(PROBES)) == list(engine.search(PROBES))
 

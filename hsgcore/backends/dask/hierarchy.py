@@ -61,9 +61,9 @@ class ShardedHierarchy:
         self._holders = Holders(cluster, shards, [len(share_rows) for share_rows in rows_of])
         grouped: list[Ints] = []
         progress("Fitting groups", 0, len(shards))
-        described = cluster.results(Call(Shard.described, each) for each in shards)
+        summaries = cluster.results(Call(Shard.order_and_row_bytes, each) for each in shards)
         for each, share_rows, (within, self._row_bytes) in zip(
-            shards, rows_of, described, strict=True
+            shards, rows_of, summaries, strict=True
         ):
             # Another processor may round otherwise, so a shard made again is not grouped again.
             each.settings["order"] = within
@@ -74,7 +74,7 @@ class ShardedHierarchy:
             plan, level_plugins, projection.pipeline.recipe.decision, order, labels[order]
         )
         self.feature_bytes = len(labels) * self._row_bytes
-        self._whole = Shared(self.merge) if len(plan.spans) == 1 else None
+        self._single_block_merge = Shared(self.merge) if len(plan.spans) == 1 else None
 
     def warm_up(self) -> None:
         """Nothing: workers do that work as they come to need it."""
@@ -83,10 +83,17 @@ class ShardedHierarchy:
         self, probes: Callable[[slice], list[Floats]], total: int, top: int, trace: bool
     ) -> Iterator[Answers]:
         slices = batches(total, self.merge.batch_size, self.merge.batch_size)
-        if self._whole:
+        if self._single_block_merge:
             supplies = (Supply(partial(probes, some)) for some in slices)
             yield from self._cluster.results(
-                Call(Shard.searched, self._shards[0], self._whole, supply, top=top, trace=trace)
+                Call(
+                    Shard.search,
+                    self._shards[0],
+                    self._single_block_merge,
+                    supply,
+                    top=top,
+                    trace=trace,
+                )
                 for supply in supplies
             )
         else:

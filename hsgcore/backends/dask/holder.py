@@ -13,7 +13,7 @@ from hsgcore.backends.dask.dispatch import Cluster
 from hsgcore.backends.dask.features import Holders, Piece, assembled, pieces_of
 from hsgcore.backends.dask.shard import finalists
 from hsgcore.contracts import Features, Floats, Ints
-from hsgcore.contracts.selector import Codes, Lookup
+from hsgcore.contracts.selector import Codes
 from hsgcore.features.projection import Projection
 from hsgcore.search.climb import Candidates
 from hsgcore.search.hierarchy import MergeStage
@@ -31,6 +31,7 @@ class EncodedShard:
     def __init__(self, projection: Projection, selection: Selection, pieces: list[Piece]) -> None:
         self.features = projection.project_all(assembled(pieces))
         self.codes = selection.encode(self.features)
+        self.lookup = CheckedLookup(selection, self.codes)
 
     def __sizeof__(self) -> int:
         return sum(part.nbytes for part in self.features)
@@ -45,16 +46,17 @@ class HeldOnWorkers:
         features: Features,
         progress: Progress,
     ) -> None:
-        self._cluster, self._selection, fitted = cluster, Shared(selection), Shared(projection)
+        self._cluster, fitted = cluster, (Shared(projection), Shared(selection))
         images = len(features[0])
         stored_bytes = images * sum(np.asarray(array[:1]).nbytes for array in features)
         count = min(images, max(cluster.threads, -(-stored_bytes // _SHARD_BYTES)))
         sizes = even_split(images, count)
         shards = [
-            Call(EncodedShard, fitted, self._selection, pieces_of(cluster, features, rows)).keep()
+            Call(EncodedShard, *fitted, pieces_of(cluster, features, rows)).keep()
             for rows in np.array_split(np.arange(images), count)
         ]
         self._shards = Holders(cluster, shards, sizes.tolist())
+        self.lookup = _ShardedLookup(self._shards)
         progress("Indexing", 0, count)
         for done, row_bytes in enumerate(cluster.results(Call(_row_bytes, s) for s in shards), 1):
             self._row_bytes: int = row_bytes
@@ -64,19 +66,6 @@ class HeldOnWorkers:
     def codes(self) -> Codes:
         calls = (Call(_codes, shard) for shard in self._shards.calls)
         return np.concatenate(list(self._cluster.results(calls)))
-
-    def lookup(self, rows: Ints | None) -> Lookup:
-        starts = self._shards.starts
-        rows = np.arange(starts[-1]) if rows is None else rows
-        ascending = np.argsort(rows, kind="stable")
-        shares = np.split(rows[ascending], np.searchsorted(rows[ascending], starts[1:-1]))
-        lookups = [
-            Call(_lookup, shard, self._selection, rows=share - start).keep()
-            for shard, start, share in zip(self._shards.calls, starts, shares, strict=False)
-            if len(share)
-        ]
-        sizes = [len(share) for share in shares if len(share)]
-        return _ShardedLookup(Holders(self._cluster, lookups, sizes), ascending)
 
     def batch_size(self, candidates: int) -> int:
         return max(1, _MEETING_BYTES // (candidates * self._row_bytes))
@@ -112,19 +101,17 @@ class HeldOnWorkers:
 
 
 class _ShardedLookup(NamedTuple):
-    lookups: Holders
-    rows: Ints
-    """The row of each of their codes, shard after shard."""
+    shards: Holders
 
     def select(self, probes: Floats, count: int) -> tuple[Ints, Floats]:
-        shared, lookups = Shared(probes), self.lookups
-        calls = (Call(CheckedLookup.select, each, shared, count=count) for each in lookups.calls)
-        picks = list(lookups.cluster.results(calls))
-        pairs = zip(picks, lookups.starts, strict=False)
+        shared, shards = Shared(probes), self.shards
+        calls = (Call(_select, shard, shared, count=count) for shard in shards.calls)
+        picks = list(shards.cluster.results(calls))
+        pairs = zip(picks, shards.starts, strict=False)
         rows = np.hstack([shard_rows + start for (shard_rows, _), start in pairs])
         scores = np.hstack([shard_scores for _, shard_scores in picks])
         best = np.argsort(-scores, kind="stable")[:, :count]
-        return self.rows[np.take_along_axis(rows, best, 1)], np.take_along_axis(scores, best, 1)
+        return np.take_along_axis(rows, best, 1), np.take_along_axis(scores, best, 1)
 
 
 def _row_bytes(shard: EncodedShard) -> int:
@@ -135,5 +122,5 @@ def _codes(shard: EncodedShard) -> Codes:
     return shard.codes
 
 
-def _lookup(shard: EncodedShard, selection: Selection, rows: Ints) -> CheckedLookup:
-    return CheckedLookup(selection, shard.codes[rows])
+def _select(shard: EncodedShard, probes: Floats, count: int) -> tuple[Ints, Floats]:
+    return shard.lookup.select(probes, count)

@@ -50,11 +50,10 @@ class Shard:
     def __reduce__(self) -> tuple[Any, ...]:
         return Shard, self._arguments
 
-    def described(self) -> tuple[Ints, int]:
-        """The order, and the bytes of one row."""
+    def order_and_row_bytes(self) -> tuple[Ints, int]:
         return self.order, sum(part[0].nbytes for part in self.features)
 
-    def searched(self, merge: MergeStage, parts: list[Floats], top: int, trace: bool) -> Answers:
+    def search(self, merge: MergeStage, parts: list[Floats], top: int, trace: bool) -> Answers:
         """For a gallery of one block."""
         return Hierarchy(merge, self._blocks[0].pool, self._blocks).search(parts, top, trace)
 
