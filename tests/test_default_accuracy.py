@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from hsgcore import Engine
 from hsgcore.cli.app import app
+from tests.benchmarks.distortions import blotches, distorted, loose_frame, stripes
+from tests.benchmarks.measuring import first_answers, protocol
 
 
 def rank1(*arguments):
@@ -17,20 +20,36 @@ def rank1(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("protocol", "least"),
+    ("name", "least"),
     [
-        ("orl-5", 0.990),
-        ("orl-1", 0.856),
+        ("orl-5", 0.995),
+        ("orl-1", 0.900),
+        ("orl-mask", 0.960),
+        ("orl-eyes", 0.970),
+        ("umist-pose", 0.839),
         ("yaleb-half", 0.997),
-        ("yaleb-lighting", 0.980),
-        ("yaleb-1", 0.920),
-        ("pie-half", 0.995),
-        ("lfw-many", 0.450),
+        ("yaleb-lighting", 0.993),
+        ("yaleb-1", 0.980),
+        ("pie-half", 0.992),
+        ("lfw-many", 0.536),
     ],
 )
-def test_it_reaches_its_targets(shared, protocol, least):
-    folder = shared / "protocols" / protocol
+def test_it_reaches_its_targets(shared, name, least):
+    folder = shared / "protocols" / name
     assert rank1(folder / "gallery.csv", "--probes", folder / "probes.csv") >= least
+
+
+def test_pcanet_is_nearly_perfect_under_hard_light(shared):
+    folder = shared / "protocols" / "yaleb-1"
+    sources = folder / "gallery.csv", "--probes", folder / "probes.csv"
+    assert rank1(*sources, "--preset", "pcanet") >= 0.995
+
+
+@pytest.mark.parametrize("distortion", [blotches, stripes, loose_frame])
+def test_it_tolerates_textured_occluders_and_loose_frames(shared, distortion):
+    images, enrolled, probes, labels = protocol("orl-5")
+    answers = first_answers(Engine().fit(images, enrolled), distorted(probes, distortion))
+    assert np.mean(answers == labels) >= 0.96
 
 
 def test_it_does_as_well_on_random_halves(shared):

@@ -98,13 +98,14 @@ def solve(
     cross: Floats,
     offsets: Floats,
     ridges: Floats,
+    with_inverse: bool,
     coefficients: Floats,
     diagonals: Floats,
     energies: Floats,
 ) -> None:
     """Solve (K - o - o' + ridge I) c = cross for each group's Gram matrix K and offsets o.
 
-    It fills in c, the diagonal of the matrix's inverse R, and c R c.
+    It fills in c and, `with_inverse`, the diagonal of the matrix's inverse R and c R c.
     """
     groups, members = cross.shape
     size = (members + 3) // 4 * 4  # Extra members are zero vectors, which change nothing.
@@ -141,6 +142,8 @@ def solve(
         for lane in range(lanes):
             for i in range(members):
                 coefficients[first + lane, i] = vector[i, lane]
+        if not with_inverse:
+            continue
         store(single, 0, _forward(matrix, vector, members))
         # Entry i of the inverse's diagonal is the squared length of column i of the factor's.
         for top in range(0, size, 4):

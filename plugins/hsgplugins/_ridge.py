@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hsgcore.contracts import Floats
 from hsgcore.products import Members
@@ -21,15 +22,21 @@ class System(NamedTuple):
     offsets: Floats
     ridges: Floats
 
-    def inverse(self) -> Floats:
+    def matrices(self) -> NDArray[np.float64]:
         matrix = self.gram.astype(np.float64)
         matrix -= self.offsets[:, :, None]
         matrix -= self.offsets[:, None]
         np.einsum("gii->gi", matrix)[...] += self.ridges[:, None]
-        return np.linalg.inv(matrix).astype(np.float32)
+        return matrix
 
-    def solve(self, cross: Floats) -> tuple[Floats, Floats, Floats]:
-        """For one (g, 1, m) probe a group: coefficients c, the inverse R's diagonal, and c R c."""
+    def inverse(self) -> Floats:
+        return np.linalg.inv(self.matrices()).astype(np.float32)
+
+    def solve(self, cross: Floats, with_inverse: bool) -> tuple[Floats, Floats, Floats]:
+        """For one (g, 1, m) probe a group: coefficients c, the inverse R's diagonal, and c R c.
+
+        Without `with_inverse`, the last two are left unset.
+        """
         from hsgplugins._cholesky import solve
 
         gram, cross, offsets, ridges = (
@@ -38,7 +45,7 @@ class System(NamedTuple):
         )
         coefficients, diagonals = np.empty_like(cross), np.empty_like(cross)
         energies = np.empty_like(ridges)
-        solve(gram, cross, offsets, ridges, coefficients, diagonals, energies)
+        solve(gram, cross, offsets, ridges, with_inverse, coefficients, diagonals, energies)
         return coefficients[:, None], diagonals, energies[:, None]
 
 

@@ -141,7 +141,7 @@ class Eigenface:
             groups = _Centred.of(members, self.ridge, lifted=True)
             system = groups.system
             centred = _centred_cross(cross, system.offsets)
-            coefficients, diagonal, energy = system.solve(centred)
+            coefficients, diagonal, energy = system.solve(centred, with_inverse=True)
             known = groups.whitened(diagonal, groups.weights, lasting=False)
             # Exactly k K^-1 R k; this is off by (ridge / eigenvalue)^2, alike for every member.
             norms = np.vecdot(coefficients, coefficients) + system.ridges[:, None] * energy

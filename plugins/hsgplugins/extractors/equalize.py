@@ -26,14 +26,16 @@ class Equalize(ImageFilter):
     def transform(self, batch: Floats) -> Floats:
         import cv2
 
-        levels = np.rint(np.clip(batch, 0, 1) * 255).astype(np.uint8)
+        rows = np.maximum(batch, 0).reshape(len(batch), -1)
+        levels = cv2.convertScaleAbs(rows, alpha=255).reshape(batch.shape)
         if self.method == "global":
-            equalized = [cv2.equalizeHist(image) for image in levels]
+            for image in levels:
+                cv2.equalizeHist(image, dst=image)
         else:
             # A CLAHE object holds buffers, so threads cannot share one.
             clahe = cv2.createCLAHE(self.clip, self.tiles)
-            equalized = [clahe.apply(image) for image in levels]
-        return np.stack(equalized) / np.float32(255)
+            levels = np.stack([clahe.apply(image) for image in levels])
+        return np.divide(levels, 255, dtype=np.float32)
 
 
 @hookimpl

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import inverse_lengths
 from hsgcore.contracts import Floats
 from hsgcore.products import Products
+from hsgplugins._ridge import System, solved_once
 
 _LINEAR_BELOW = 1e-6
+# For fewer or smaller groups, the compiled solver gains too little to be worth loading.
+_LEAST_COMPILED_GROUPS, _LEAST_COMPILED_MEMBERS = 8, 72
 
 
 @dataclass
@@ -40,15 +42,18 @@ class Collaborative:
         scales = inverse_lengths(members.norms)
         cross = self._kernel(products.cross, inverse_lengths(products.probe_norms), scales)
 
-        def system() -> NDArray[np.float64]:
-            gram = self._kernel(members.gram(), scales, scales).astype(np.float64)
-            np.einsum("gii->gi", gram)[...] += self.ridge
-            return gram
+        def system() -> System:
+            gram = self._kernel(members.gram(), scales, scales)
+            return System(gram, np.zeros_like(scales), np.full(len(gram), self.ridge, np.float32))
 
-        if not members.lasting:
-            return np.linalg.solve(system(), cross.mT).mT.astype(np.float32)
-        key = "collaborative", self.ridge, self.gamma
-        return cross @ members.once(key, lambda: np.linalg.inv(system()).astype(np.float32))
+        if members.lasting:
+            key = "collaborative", self.ridge, self.gamma
+            return cross @ members.once(key, lambda: system().inverse())
+        groups, size = scales.shape
+        worth_compiling = groups >= _LEAST_COMPILED_GROUPS and size >= _LEAST_COMPILED_MEMBERS
+        if worth_compiling and solved_once(members, cross):
+            return system().solve(cross, with_inverse=False)[0]
+        return np.linalg.solve(system().matrices(), cross.mT).mT.astype(np.float32)
 
     def _kernel(self, products: Floats, row_scales: Floats, column_scales: Floats) -> Floats:
         cosines = products * column_scales[:, None]
