@@ -52,3 +52,13 @@ def _resized(image: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     shrinks = image.shape[0] * image.shape[1] > size[0] * size[1]
     method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
     return cv2.resize(image, size[::-1], interpolation=method)
+
+
+def spaced(rows: Ints, most: int) -> Ints:
+    """At most this many of the rows, evenly spread."""
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+
+
+def fisher_z(correlations: Any) -> Any:
+    """Fisher's transform, under which correlations are close to normal. It stays finite."""
+    return np.arctanh(np.clip(correlations, -0.9999, 0.9999))

@@ -8,6 +8,7 @@ from multiprocessing import get_context
 from traceback import extract_tb
 from typing import Any, Literal, NamedTuple
 
+from hsgcore.conformance.acceptors import AcceptorSuite
 from hsgcore.conformance.declarations import declaration_checks
 from hsgcore.conformance.detectors import DetectorSuite
 from hsgcore.conformance.extractors import extractor_suites
@@ -30,7 +31,7 @@ _SUITES: dict[Kind, Callable[[Any], list[type[Suite]]]] = {
     "grouper": lambda _: [GrouperSuite],
     "matcher": matcher_suites,
     "decision": lambda _: [DecisionSuite],
-    "acceptor": lambda _: [],
+    "acceptor": lambda _: [AcceptorSuite],
     "selector": lambda _: [EncodeSuite, SelectSuite],
     "preset": lambda _: [PresetSuite],
 }

@@ -97,6 +97,7 @@ class Extractor(Protocol):
     keeps_colour:  true if it turns RGB images into RGB images, as it does grey into grey
     only_flattens: true if flattened images are already what it would give
     fingerprint:   text that changes when its output would, such as the hash of a model file
+    impostor_prior: of an embedding, the `ImpostorPrior` that sets a small gallery's threshold
     """
 
     @property
@@ -170,6 +171,8 @@ class FeatureMatcher(Protocol):
     Optional attributes, of either kind of matcher:
     takes:    "vector" (the default) or "set"
     pairwise: true if a score depends on its probe and member alone, so later levels can reuse it
+    score_regions(members, probes): of a matcher of sets, (g, p, m, regions) correlations, each
+              from its probe and member alone. The acceptor calls it on the stored sets
 
     A matcher that is also `Fitted` learns from the gallery before it scores.
     """

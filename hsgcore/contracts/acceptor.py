@@ -1,12 +1,14 @@
 """The contract of an acceptor, which decides between a name and "unknown"."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hsgcore.contracts import Features, Floats, Form, Ints, Pixels, State
+from hsgcore.contracts import Features, Floats, Ints, Pixels, State
+
+T = TypeVar("T")
 
 
 class Ranking(Protocol):
@@ -20,13 +22,25 @@ class Ranking(Protocol):
     """The level that each identity reached."""
 
 
-class BranchInfo(NamedTuple):
-    """What made one array of the stored features, and what compares it at the last level."""
+class ImpostorPrior(NamedTuple):
+    """How alike two different people's images are, as Fisher's z of their `Faces.similarity`.
 
-    weight: float
-    form: Form
-    extractors: Sequence[Any]
-    matcher: Any
+    An embedding's extractor may declare it, measured once, as its `impostor_prior`.
+    """
+
+    mean: float
+    deviation: float
+
+
+class Faces(Protocol):
+    """Some images' stored features, ready to be compared in pairs."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Ints | slice) -> Self: ...
+
+    def similarity(self, others: Self) -> Floats:
+        """(these, others), from -1 to 1. It depends on the two images alone."""
 
 
 class Enrolled(Protocol):
@@ -37,17 +51,36 @@ class Enrolled(Protocol):
         """The person in each image, numbered from 0."""
 
     @property
-    def branches(self) -> Sequence[BranchInfo]: ...
+    def counts(self) -> Ints:
+        """How many images each person has."""
+
+    @property
+    def impostor_prior(self) -> ImpostorPrior | None:
+        """What the recipe's embedding declares, if it has one."""
 
     @property
     def dimensions(self) -> int | None:
         """The length of ready-made vectors; None for a gallery of images."""
+
+    def rows_of(self, person: int) -> Ints: ...
 
     def features(self, rows: Ints) -> Features:
         """The stored features of these images."""
 
     def extract(self, crops: Pixels) -> Features:
         """The features that these cropped faces would be stored as."""
+
+    def faces(self, features: Features) -> Faces:
+        """To be compared as wholes, which is quick."""
+
+    def regions(self, features: Features) -> Faces | None:
+        """To be compared by their least alike regions, if a matcher has `score_regions`."""
+
+    def similarity_to(self, probes: Faces, rows: Ints) -> Floats:
+        """Each probe's similarity to each of its (probes, k) rows."""
+
+    def once(self, key: object, compute: Callable[[], T]) -> T:
+        """Keep work that depends on the gallery alone, in memory, for as long as it is open."""
 
     def hold_out(self, kept: Ints, sought: Ints) -> "tuple[Enrolled, Ranking]":
         """A gallery fitted on the `kept` images alone, and its answers for the `sought` ones.
@@ -58,12 +91,19 @@ class Enrolled(Protocol):
 
 @runtime_checkable
 class Acceptor(Protocol):
-    """Turns a ranking into scores that mean a false-accept rate."""
+    """Turns a ranking into scores that mean a false-accept rate.
+
+    Optional attribute:
+    describe(): a few words on how it was calibrated, for `hsg info`
+    """
 
     def fit(self, gallery: Enrolled, seed: int) -> None: ...
 
     def state(self) -> State:
-        """A few calibration numbers, from which no face can be told."""
+        """At most 64 calibration numbers, from which no face can be told.
+
+        They outlive later enrollments and removals, so they must not refer to rows or labels.
+        """
 
     def restore(self, state: State) -> None: ...
 

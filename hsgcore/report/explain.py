@@ -1,21 +1,26 @@
-"""A drawing of one probe's way through the levels."""
+"""A drawing of one probe's way through the levels, and of why it was named or refused."""
 
 import os
+import textwrap
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
 from matplotlib.patches import ConnectionPatch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from hsgcore._util.text import counted
+from hsgcore.contracts import Pixels
 from hsgcore.errors import InputError
 from hsgcore.report.style import COLOURS, FAINT, MUTED, format_of, label, rendered, styled
+from hsgcore.search.acceptance import is_accepted
 from hsgcore.search.results import Result, Step
 
 _DROPPED, _KEPT, _WINNER = "#b4bcc8", COLOURS[0], COLOURS[1]
@@ -25,24 +30,41 @@ _MOST_STRIPES = 60
 _MOST_DOTS = 40_000
 
 
+class Decision(NamedTuple):
+    """What a gallery made of a search."""
+
+    face: Pixels | None
+    scores: Sequence[float]
+    """The candidates' scores from 0 to 1, the best first."""
+    false_accept_rate: float
+
+
 def draw_path(
-    result: Result, identities: Sequence[Any], destination: str | os.PathLike[str], title: str
+    result: Result,
+    identities: Sequence[Any],
+    destination: str | os.PathLike[str],
+    title: str,
+    decision: Decision | None = None,
 ) -> None:
     """Save the groups, the survivors and the final scores of a traced search as PNG, SVG or PDF.
 
-    `identities[i]` is the identity of the gallery's image `i`.
+    `identities[i]` is the identity of the gallery's image `i`. With a `decision`, the face and its
+    scores against the threshold take the place of the search's final scores.
     """
     kind = format_of(destination)
     with styled():
-        Path(destination).write_bytes(rendered(path_figure(result, identities, title), kind))
+        figure = path_figure(result, identities, title, decision)
+        Path(destination).write_bytes(rendered(figure, kind))
 
 
-def path_figure(result: Result, identities: Sequence[Any], title: str) -> Figure:
+def path_figure(
+    result: Result, identities: Sequence[Any], title: str, decision: Decision | None = None
+) -> Figure:
     """A row for each level, beside the ranking."""
     if not result.path:
         raise InputError("this result has no path: search with trace=True")
     rows = len(result.path)
-    figure = Figure(figsize=(12, max(4.2, 1.2 + 2.0 * rows)))
+    figure = Figure(figsize=(12, max(5.6 if decision else 4.2, 1.2 + 2.0 * rows)))
     figure.suptitle(label(title, 110), x=0.008, ha="left", fontsize=13, fontweight="bold")
     grid = figure.add_gridspec(rows, 2, width_ratios=(3, 1))
     winner = result.identities[0]
@@ -55,7 +77,10 @@ def path_figure(result: Result, identities: Sequence[Any], title: str) -> Figure
         line = ConnectionPatch(start, end, upper.transData, lower.transData, color=_WINNER)
         line.set(linestyle=":", linewidth=1.1, alpha=0.7, in_layout=False)
         figure.add_artist(line)
-    _draw_ranking(figure.add_subplot(grid[:, 1]), result, result.path[-1].level)
+    if decision is None:
+        _draw_ranking(figure.add_subplot(grid[:, 1]), result, result.path[-1].level)
+    else:
+        _draw_decision(figure, grid[:, 1], result.identities, decision)
     keys = {
         "dropped": _dot(_DROPPED),
         "went on, or in the last group": _dot(_KEPT),
@@ -82,21 +107,21 @@ def _draw_level(axes: Axes, step: Step, is_winner: NDArray[np.bool_], best: int)
     if step.kept:
         up = np.concatenate([(s - s.mean()) / (s.std() or 1) for s in step.scores])
         kept = np.isin(images, np.concatenate(step.kept))
-        fate = f" in {groups:,} group{'s' * (groups > 1)}; {kept.sum():,} go on"
+        fate = f" in {counted(groups, 'group')}; {kept.sum():,} go on"
         axes.set_ylabel("deviations above\nthe group's mean")
     else:
         up, kept = np.concatenate(step.scores), np.ones(len(images), bool)
         fate = " in the last group"
         axes.set_ylabel("score")
-    count = f"{len(images):,} image{'s' * (len(images) > 1)}"
+    count = counted(len(images), "image")
     axes.set_title(f"Level {step.level}: {count}{fate}", fontsize=10)
 
-    area, own = float(np.clip(6000 / len(images), 1.5, 30)), is_winner[images]
+    area, of_winner = float(np.clip(6000 / len(images), 1.5, 30)), is_winner[images]
     for chosen, colour, size in (
-        (~kept & ~own, _DROPPED, area),
-        (kept & ~own, _KEPT, area * 1.4),
-        (~kept & own, "#f0b48a", max(area * 1.4, 10)),
-        (kept & own, _WINNER, max(area * 1.6, 16)),
+        (~kept & ~of_winner, _DROPPED, area),
+        (kept & ~of_winner, _KEPT, area * 1.4),
+        (~kept & of_winner, "#f0b48a", max(area * 1.4, 10)),
+        (kept & of_winner, _WINNER, max(area * 1.6, 16)),
     ):
         shown = np.flatnonzero(chosen)[:: 1 + int(chosen.sum()) // _MOST_DOTS]
         axes.scatter(
@@ -140,3 +165,50 @@ def _draw_ranking(axes: Axes, result: Result, last_level: int) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(3))
     axes.set_title("Final scores", fontsize=10)
     axes.grid(False)
+
+
+def _draw_decision(
+    figure: Figure, place: SubplotSpec, identities: Sequence[Any], decision: Decision
+) -> None:
+    """The face, the scores against the threshold, and the verdict in words."""
+    face_place, scores_place, words_place = place.subgridspec(3, 1, height_ratios=(3, 4, 2))
+    face_axes, words_axes = figure.add_subplot(face_place), figure.add_subplot(words_place)
+    if decision.face is not None:
+        face_axes.imshow(decision.face, cmap="gray", vmin=0, vmax=255)
+    words = textwrap.fill(_verdict(identities[0], decision), 42)
+    words_axes.text(0, 1, words, va="top", in_layout=False)
+    face_axes.set_axis_off()
+    words_axes.set_axis_off()
+    _draw_scores(figure.add_subplot(scores_place), identities, decision)
+
+
+def _draw_scores(axes: Axes, identities: Sequence[Any], decision: Decision) -> None:
+    """Each further nine takes the same width, or all that matters would crowd next to 1."""
+    scores, threshold = decision.scores[:_MOST_BARS], 1 - decision.false_accept_rate
+    most_nines = max(4, int(np.ceil(-np.log10(decision.false_accept_rate))) + 1)
+
+    def nines(score: float) -> float:
+        return float(-np.log10(max(1 - score, 10.0**-most_nines)))
+
+    for place, score in enumerate(scores):
+        colour, end = _KEPT if place else _WINNER, nines(score)
+        axes.plot([0, end], [place, place], color=colour, marker="o", markevery=[1])
+        axes.annotate(f"{score:.4f}", (end, place), (7, 0), textcoords="offset points", va="center")
+    axes.axvline(nines(threshold), color=MUTED, linestyle="--", linewidth=1.2)
+    ticks = range(0, most_nines, 1 + most_nines // 5)
+    axes.set_xticks(ticks, [f"{1 - 10.0**-tick:.{tick}f}" for tick in ticks])
+    axes.set_yticks(range(len(scores)), [label(name, 24) for name in identities[: len(scores)]])
+    axes.set(xlim=(-0.1, 1.35 * most_nines), ylim=(max(len(scores), 5) - 0.5, -0.5))
+    axes.set_title(f"Scores; a name needs {threshold:.10g}", fontsize=10)
+    axes.grid(False)
+
+
+def _verdict(nearest: Any, decision: Decision) -> str:
+    score, name = decision.scores[0], label(nearest, 30)
+    allowed = f"{100 * decision.false_accept_rate:.3g}%"
+    if is_accepted(score, decision.false_accept_rate):
+        return f"Named {name}: no more than {allowed} of strangers would match anyone as well."
+    return (
+        f"Refused. The nearest is {name}, but about {100 * (1 - score):.3g}% of strangers would "
+        f"match someone as well, and {allowed} are allowed."
+    )

@@ -10,7 +10,7 @@ from hsgcore.registry import Registry
 from hsgcore.registry.hookspecs import KINDS
 
 
-@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"acceptor"}))
+@pytest.mark.parametrize("kind", sorted(KINDS))
 def test_every_kind_of_new_plugin_conforms(kind, tmp_path, monkeypatch):
     source = write_package(tmp_path / f"new-{kind}", kind)
     monkeypatch.syspath_prepend(source.parents[1])

@@ -1,15 +1,27 @@
+import sys
+
+import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from hsgcore import Gallery
 from hsgcore.errors import InputError, RecipeError
 from hsgcore.gallery import GalleryError
 from hsgcore.sources import read_source
 from hsgcore.synthetic import synthetic_faces
-from hsgplugins.acceptors._closeness import closeness_to
-from hsgplugins.acceptors._many import HeldOutCalibration
-from tests.benchmarks.gallery import extracted, rates, small_gallery_rates
-from tests.gallery.samples import COSINE, make_gallery, name, people, person
+from tests.benchmarks.strangers import (
+    draw,
+    drawn_rates,
+    people_of,
+    protocol,
+    rates,
+    some,
+    strangers_among,
+    unusual_kinds,
+    unusual_rates,
+)
+from tests.gallery.samples import COSINE, make_gallery, name, people, person, write_folders
 
 STRANGERS = people(range(1000, 3000), 1)[0]
 
@@ -88,52 +100,159 @@ def test_verify_refuses_a_stranger_whose_nearest_is_the_one_claimed(tmp_path, si
             gallery.verify(name(0), STRANGERS[:2])
 
 
-@pytest.mark.parametrize("samples", [20, 100, 2000])
-@pytest.mark.parametrize("law", ["normal", "exponential", "gumbel"])
-def test_few_samples_do_not_understate_the_rate(law, samples):
-    draw, met = getattr(np.random.default_rng(0), law), []
-    for _ in range(100):
-        seen, fresh = draw(size=samples), draw(size=2000)
-        scale = HeldOutCalibration.measured(seen, seen, np.arange(samples))
-        met.append(np.mean(scale.scores(fresh, fresh) >= 0.99))
-    assert 0.0005 < np.mean(met) < 0.012
+@pytest.mark.parametrize("size", [2, 3, 20])
+def test_a_person_under_two_names_gets_one_of_them(tmp_path, size):
+    with Gallery.open(make_gallery(tmp_path / "g.hsg", range(size), preset="default")) as gallery:
+        gallery.enroll(person(0, start=10), identity="alias")
+        named = [match.identity for match in gallery.identify(person(0, 20, start=20))]
+    assert set(named) <= {name(0), "alias"}
 
 
-def test_closeness_is_the_correlation_with_a_least_squares_blend():
-    vectors = person(0, 9) / np.linalg.norm(person(0, 9), axis=1, keepdims=True)
-    own, probes = vectors[:5], vectors[5:]
-    blends = np.linalg.lstsq(own.T, probes.T)[0].T @ own
-    cosines = np.vecdot(blends, probes) / np.linalg.norm(blends, axis=1)
-    np.testing.assert_allclose(np.tanh(closeness_to(own, probes)), cosines, atol=1e-3)
+def test_wrong_labels_do_not_lock_the_others_out(tmp_path):
+    vectors, names = people(range(60), 5)
+    for row in range(0, 300, 20):
+        names[row] = names[row - 37]
+    with Gallery(tmp_path / "g.hsg", **COSINE) as gallery:
+        gallery.enroll(vectors, names)
+        assert accepted(gallery, people(range(60), 2, start=5)[0]) >= 0.97
+        assert accepted(gallery, STRANGERS[:500]) <= 0.02
 
 
-def test_pie_open(shared, tmp_path):
-    folder = shared / "protocols" / "pie-open"
-    with Gallery.open(tmp_path / "g.hsg", create=True) as gallery:
-        gallery.enroll(folder / "gallery.csv")
-        strangers, known = rates(gallery, read_source(folder / "probes.csv"))
-    assert strangers <= 0.02
-    assert known >= 0.95
+@pytest.mark.parametrize("added_later", [False, True])
+def test_strangers_who_share_one_persons_trait_are_refused(tmp_path, added_later):
+    face, trait = np.random.default_rng(9999).normal(size=(2, 256)).astype(np.float32)
+    vectors, names = people(range(40), 5, dimensions=256)
+    vectors[:-5] += face
+    vectors[-5:] += 0.6 * (face + trait)
+    with Gallery(tmp_path / "g.hsg", **COSINE) as gallery:
+        for rows in np.split(np.arange(200), [195] if added_later else []):
+            gallery.enroll(vectors[rows], [names[row] for row in rows])
+        strangers = people(range(100, 300), 1, dimensions=256)[0]
+        assert accepted(gallery, strangers + 0.6 * (face + trait)) <= 0.05
+        assert (
+            accepted(gallery, person(39, 10, start=5, dimensions=256) + 0.6 * (face + trait)) == 1
+        )
+
+
+@pytest.mark.parametrize("size", [1, 3, 12])
+def test_a_distance_refuses_a_vector_of_another_scale_or_offset(tmp_path, size):
+    path = make_gallery(tmp_path / "g.hsg", range(size), extractors=["pixels"], matcher="l2")
+    probes = person(0, 3, start=4)
+    with Gallery.open(path) as gallery:
+        assert accepted(gallery, probes) == 1
+        for changed in (50 * probes + 1000, 50 * probes, probes + 1000):
+            assert accepted(gallery, changed) == 0
+
+
+def test_an_angle_accepts_a_vector_of_another_scale(tmp_path):
+    with Gallery.open(make_gallery(tmp_path / "g.hsg", range(3))) as gallery:
+        assert accepted(gallery, 50 * person(0, 3, start=4)) == 1
+
+
+def test_a_person_whose_images_fill_the_last_group_is_named(tmp_path):
+    with Gallery.open(make_gallery(tmp_path / "g.hsg", range(12), 40, preset="fast")) as gallery:
+        assert accepted(gallery, people(range(12), 5, start=40)[0]) >= 0.95
+        assert accepted(gallery, STRANGERS[:500]) <= 0.03
+
+
+def test_the_demos_renderer_moves_no_threshold(tmp_path, monkeypatch):
+    images, identities = synthetic_faces(1, 2)
+    monkeypatch.setitem(sys.modules, "hsgcore.synthetic", None)
+    with Gallery(tmp_path / "g.hsg", preset="lbp") as gallery:
+        gallery.enroll(images[:1], identities[:1])
+        assert accepted(gallery, images[:1]) == 1
+
+
+def test_the_candidates_image_is_the_one_most_alike(tmp_path):
+    images, identities = synthetic_faces(3, 4)
+    folder = write_folders(tmp_path / "faces", images, identities)
+    with Gallery(tmp_path / "g.hsg", detector="none") as gallery:
+        gallery.enroll(folder)
+        for match in gallery.identify(folder):
+            assert match.candidates[0].image == match.path
+
+
+@pytest.mark.parametrize(("case", "most"), [("orl-glasses", 0.05), ("two-cameras", 0.03)])
+def test_one_unusual_person(shared, case, most):
+    named, strangers = rates(*protocol(case), preset="default")
+    assert named >= 0.9
+    assert strangers <= most
+
+
+@pytest.mark.parametrize("kind", range(4))
+def test_a_few_unusual_people(shared, kind):
+    usual, unusual = list(unusual_kinds().values())[kind]
+    cases = [(8, 2, 7), (16, 4, 7), (24, 1, 7, True)]
+    named, strangers = np.transpose([unusual_rates(usual, unusual, *case) for case in cases])
+    assert named.mean() >= 0.8
+    assert strangers.mean() <= 0.02
+    assert strangers.max() <= 0.06
+
+
+@pytest.mark.parametrize("others", [0, 10])
+def test_one_blurred_image(shared, tmp_path, others):
+    orl = [[np.array(Image.open(file)) for file in files] for files in people_of("orl").values()]
+    blurred = [cv2.GaussianBlur(images[0], (0, 0), 3) for images in orl]
+    found = []
+    for chosen in range(3):
+        with Gallery(tmp_path / f"{chosen}.hsg", preset="default") as gallery:
+            sharp = [image for images in orl[40 - others :] for image in images[:3]]
+            gallery.enroll([blurred[chosen], *sharp], ["blurred", *np.repeat(range(others), 3)])
+            found.append(accepted(gallery, blurred[3:30]))
+    assert np.mean(found) <= 0.02
 
 
 def test_small_galleries_of_real_faces(shared):
-    orl = extracted(shared / "data" / "orl")
-    for size in (1, 2, 3, 10):
-        strangers, known = small_gallery_rates(*orl, size, 5, trials=6)
-        assert strangers <= 0.05
-        assert known >= 0.7
+    for count in (1, 3, 10):
+        named, strangers = drawn_rates("orl", count, 5, draws=2, preset="default").mean(axis=0)
+        assert named >= 0.7
+        assert strangers <= 0.02
 
 
-@pytest.mark.parametrize("protocol", ["orl-5", "yaleb-lighting"])
-def test_built_one_person_at_a_time_it_is_as_accurate(shared, tmp_path, protocol):
+def test_pie_open(shared):
+    enrolled, known, strangers = protocol("pie-open")
+    named, strangers = rates(enrolled, known[::8], strangers[::3], preset="default")
+    assert named >= 0.96
+    assert strangers <= 0.015
+
+
+def test_many_images_each_under_fast(shared):
+    random, pie = np.random.default_rng(0), people_of("pie")
+    enrolled, rest = draw(random, pie, 12, 85)
+    strangers = strangers_among(random, pie, enrolled, 300)
+    named, strangers = rates(enrolled, some(random, rest, 300), strangers, preset="fast")
+    assert named >= 0.9
+    assert strangers <= 0.03
+
+
+def test_keypoints_are_judged_by_their_matcher(shared):
+    recipe = {"extractors": ["sift:mode=keypoints"], "matcher": "keypoints"}
+    named, strangers = drawn_rates("orl", 6, 5, draws=2, **recipe).mean(axis=0)
+    assert named >= 0.8
+    assert strangers <= 0.03
+
+
+def test_a_club_with_and_without_mistakes(models):
+    enrolled, known, strangers = protocol("lfw-club")
+    named, false_accepts = rates(enrolled, known, strangers, preset="photo")
+    assert named >= 0.95
+    assert false_accepts <= 0.02
+    mistaken = protocol("lfw-club-mistakes")[0]
+    others = [(file, name) for file, name in known if f"{name}_again" != mistaken[-1][1]]
+    assert rates(mistaken, others, strangers[:10], preset="photo")[0] >= named - 0.03
+
+
+@pytest.mark.parametrize("split", ["orl-5", "yaleb-lighting"])
+def test_built_one_person_at_a_time_it_is_as_accurate(shared, tmp_path, split):
     source, probes = (
-        read_source(shared / "protocols" / protocol / f"{side}.csv")
-        for side in ("gallery", "probes")
+        read_source(shared / "protocols" / split / f"{side}.csv") for side in ("gallery", "probes")
     )
     with Gallery(tmp_path / "once.hsg") as once, Gallery(tmp_path / "steps.hsg") as steps:
         once.enroll(source)
         for identity in once.identities:
-            own = [sample.file for sample in source.samples if sample.identity == identity]
-            steps.enroll(own, identity=identity)
-        rank1 = [rates(gallery, probes, false_accept_rate=1)[1] for gallery in (once, steps)]
+            files = [sample.file for sample in source.samples if sample.identity == identity]
+            steps.enroll(files, identity=identity)
+        truth = [sample.identity for sample in probes.samples]
+        answers = (gallery.identify(probes, 1, false_accept_rate=1) for gallery in (once, steps))
+        rank1 = [np.equal([match.identity for match in each], truth).mean() for each in answers]
     assert rank1[1] >= rank1[0] - 0.01

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hsgcore import Engine, HsgError
-from hsgcore.report.explain import draw_path
+from hsgcore.report.explain import Decision, draw_path
 
 
 def drawn_texts(tmp_path, images, title="probe", **recipe):
@@ -21,7 +21,7 @@ def test_each_level_is_drawn_and_names_stay_text(tmp_path):
         "Level 1: 200 images in 20 groups; 40 go on",
         "Level 2: 40 images in 4 groups; 10 go on",
         "Level 3: 10 images in the last group",
-        "$p_0^$<b> ",
+        r"$p_0^$<b>\x07",
         "$\\frac$ 顔.jpg",
     ):
         assert expected in texts
@@ -42,3 +42,15 @@ def test_refusals(tmp_path, name, message):
     with pytest.raises(HsgError, match=message):
         draw_path(result, ["a"], tmp_path / name, "")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("score", "verdict"), [(0.9894, "Refused."), (0.9951, "Named Ada:")])
+def test_a_decision_shows_the_face_the_threshold_and_the_reason(tmp_path, score, verdict):
+    vectors, names = np.eye(2), ["Ada", "Grace"]
+    result = Engine("eigenface").fit(vectors, names).search(vectors[:1], trace=True)[0]
+    decision = Decision(np.zeros((9, 8), np.uint8), [score, 0.25], 0.01)
+    draw_path(result, names, tmp_path / "path.svg", "", decision)
+    root = ElementTree.parse(tmp_path / "path.svg").getroot()
+    text = " ".join(root.itertext())
+    assert all(part in text for part in (verdict, f"{score}", "0.2500", "a name needs 0.99"))
+    assert root.find(".//{*}image") is not None

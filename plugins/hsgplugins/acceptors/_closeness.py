@@ -1,80 +1,193 @@
-"""How well a person's own images account for a probe, whoever else is enrolled."""
+"""How close a probe is to one person, and how well the rest of the gallery represents them.
 
-from collections.abc import Sequence
+Everything here is Fisher's z of a similarity, read from the stored features when it is needed.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hsgcore.arrays import fused, unit_rows
+from hsgcore.arrays import fisher_z, spaced
 from hsgcore.contracts import Features, Floats, Ints
-from hsgcore.contracts.acceptor import Enrolled
+from hsgcore.contracts.acceptor import Enrolled, Faces
 
-_NEIGHBOURS = 8
-_VALUES_PER_NEIGHBOUR = 8
-"""Short vectors get fewer neighbours, which would otherwise span every probe."""
-_LEAST_CENTRED = 16
-_RIDGE = 0.002
-_PROBES_AT_ONCE, _IMAGES_OF_A_PERSON = 256, 2048
+_BLENDED_IMAGES = 8
+_VALUES_PER_BLENDED_IMAGE = 8
+"""Fewer short vectors are blended, since they would span every probe."""
+_RIDGE = 0.05
+_IMAGES_OF_A_PERSON, _IMAGES_THAT_SHOW_A_PERSON = 512, 32
+_IMAGES_MATCHED_BY_REGION = 4
+_REGIONAL_SHARE, _REGIONAL_SHARE_FOR_ONE_PERSON = 0.65, 0.25
+"""How alike regions are depends on the alignment, which one person's images cannot show."""
+_COHORT_IMAGES = 256
+_NEIGHBOURS = 4
+_FEW_TO_MANY_IMAGES = (6, 40)
 
 
-class Closeness:
-    """The correlation of a probe with its best blend of a person's nearest images, as Fisher's z.
+class Surroundings(NamedTuple):
+    """How alike the most alike other people are."""
 
-    It reads the stored features, since a basis fitted to a few images distorts every angle.
+    neighbours: Any
+    """The mean for the nearest few people, each by their nearest image."""
+    rival: Any
+    """The nearest person, by their mean image."""
+
+
+class Cues(NamedTuple):
+    """What is known of each probe and the person ranked first for it."""
+
+    closeness: Any
+    """To the person's images."""
+    as_a_whole: Any
+    """The part of that which compares whole faces, as do all that follow."""
+    images: Any
+    """How many images the person has."""
+    consistency: Any
+    """The closeness of one of the person's images to the rest; -inf if they have one."""
+    neighbours: Any
+    rival: Any
+    """With `neighbours`, the person's `Surroundings`."""
+    probe_neighbours: Any
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A bounded sample of the gallery, with each person's images together."""
+
+    faces: Faces
+    labels: Ints
+
+    @classmethod
+    def of(cls, gallery: Enrolled) -> "Cohort":
+        def sample() -> Cohort:
+            rows = spaced(np.arange(len(gallery.labels)), _COHORT_IMAGES)
+            rows = rows[np.argsort(gallery.labels[rows], kind="stable")]
+            return cls(gallery.faces(gallery.features(rows)), gallery.labels[rows])
+
+        return gallery.once(cls, sample)
+
+    def surroundings(self, similarities: Floats, people: Ints) -> Surroundings:
+        """Of faces with these similarities to the cohort, leaving out each one's own person."""
+        members, starts, counts = np.unique(self.labels, return_index=True, return_counts=True)
+        if len(members) == 1:
+            return Surroundings(np.zeros(len(people)), np.zeros(len(people)))
+        z, is_other = fisher_z(similarities), members != people[:, None]
+        nearest = np.where(is_other, np.maximum.reduceat(z, starts, axis=1), -np.inf)
+        means = np.where(is_other, np.add.reduceat(z, starts, axis=1) / counts, -np.inf)
+        few = np.sort(nearest, axis=1)[:, -min(_NEIGHBOURS, len(members) - 1) :]
+        return Surroundings(few.mean(axis=1), means.max(axis=1))
+
+
+@dataclass(frozen=True)
+class Views:
+    """Some images as whole faces and, where the recipe can, as regions."""
+
+    whole: Faces
+    regions: Faces | None
+    regional_share: float
+
+    @classmethod
+    def of(cls, gallery: Enrolled, features: Features) -> "Views":
+        share = _REGIONAL_SHARE if len(gallery.counts) > 1 else _REGIONAL_SHARE_FOR_ONE_PERSON
+        return cls(gallery.faces(features), gallery.regions(features), share)
+
+    @classmethod
+    def of_person(cls, gallery: Enrolled, person: int) -> "Views":
+        rows = spaced(gallery.rows_of(person), _IMAGES_OF_A_PERSON)
+        return cls.of(gallery, gallery.features(rows))
+
+    def __getitem__(self, rows: Ints | slice) -> "Views":
+        regions = None if self.regions is None else self.regions[rows]
+        return Views(self.whole[rows], regions, self.regional_share)
+
+    def mixed(self, whole: Any, regional: Any) -> Any:
+        return (1 - self.regional_share) * whole + self.regional_share * regional
+
+    def pairs(self, others: "Views") -> tuple[Any, Any]:
+        """Each image's closeness to each of the others, and the same as whole faces alone."""
+        whole = fisher_z(self.whole.similarity(others.whole))
+        if self.regions is None or others.regions is None:
+            return whole, whole
+        return self.mixed(whole, fisher_z(self.regions.similarity(others.regions))), whole
+
+
+def abundance(gallery: Enrolled) -> float:
+    """From 0 where people have a few images each, to 1 where they have dozens."""
+    return float(np.interp(np.log(gallery.counts.mean()), np.log(_FEW_TO_MANY_IMAGES), (0, 1)))
+
+
+def some_rows(gallery: Enrolled, people: Ints, most_each: int) -> Ints:
+    return np.concatenate([spaced(gallery.rows_of(person), most_each) for person in people])
+
+
+def closeness_to(gallery: Enrolled, probes: Views, people: Ints) -> Any:
+    """Each probe's closeness to its entry of `people`."""
+    found = np.empty(len(people))
+    for person in np.unique(people):
+        asked = np.flatnonzero(people == person)
+        found[asked] = _closeness(gallery, probes[asked], Views.of_person(gallery, person))[0]
+    return found
+
+
+def cues_for(gallery: Enrolled, probes: Views, people: Ints) -> Cues:
+    """For each probe and its entry of `people`."""
+    cohort, cues = Cohort.of(gallery), Cues(*np.empty((len(Cues._fields), len(people))))
+    for person in np.unique(people):
+        asked, members = np.flatnonzero(people == person), Views.of_person(gallery, person)
+        some = members.whole[spaced(np.arange(len(members.whole)), _IMAGES_THAT_SHOW_A_PERSON)]
+        around = cohort.surroundings(some.similarity(cohort.faces), np.full(len(some), person))
+        cues.closeness[asked], cues.as_a_whole[asked] = _closeness(gallery, probes[asked], members)
+        cues.consistency[asked] = _consistency(
+            gallery, some[spaced(np.arange(len(some)), _BLENDED_IMAGES)]
+        )
+        cues.neighbours[asked], cues.rival[asked] = np.median(around, axis=1)
+    around = cohort.surroundings(probes.whole.similarity(cohort.faces), people)
+    return cues._replace(images=gallery.counts[people], probe_neighbours=around.neighbours)
+
+
+def blend_closeness(similarities: Floats, gram: Floats, most: int = _BLENDED_IMAGES) -> Any:
+    """Each probe's correlation with the ridge blend of its nearest members.
+
+    `similarities` is (probes, members), and `gram` holds the members' with one another.
     """
-
-    def __init__(self, gallery: Enrolled) -> None:
-        self._weights = [branch.weight for branch in gallery.branches]
-        self.features, self.labels = gallery.features, gallery.labels
-        self.rows_of = [spaced(rows, _IMAGES_OF_A_PERSON) for rows in rows_by_label(self.labels)]
-
-    def of(self, probes: Features, people: Ints) -> Floats:
-        """Each of p probes against each of its (p, k) people, given by label."""
-        vectors, asked = self.vectors(probes), people.ravel()
-        found = np.empty(len(asked), np.float32)
-        by_person = np.argsort(asked, kind="stable")
-        for entries in np.split(by_person, np.flatnonzero(np.diff(asked[by_person])) + 1):
-            own = self.vectors(self.features(self.rows_of[asked[entries[0]]]))
-            for start in range(0, len(entries), _PROBES_AT_ONCE):
-                some = entries[start : start + _PROBES_AT_ONCE]
-                found[some] = closeness_to(own, vectors[some // people.shape[1]])
-        return found.reshape(people.shape)
-
-    def to_everyone(self, probes: Features) -> Floats:
-        return self.of(probes, np.tile(np.arange(len(self.rows_of)), (len(probes[0]), 1)))
-
-    def vectors(self, features: Features) -> Floats:
-        """The branches as one unit vector an image."""
-        return unit_rows(fused([_flat(array) for array in features], self._weights))
-
-
-def closeness_to(own: Floats, probes: Floats) -> Floats:
-    """Unit-length (p, d) probes against one person's unit-length (m, d) images."""
-    cosines = probes @ own.T
-    count = max(1, min(_NEIGHBOURS, len(own), own.shape[1] // _VALUES_PER_NEIGHBOUR))
-    nearest = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
-    cosines = np.take_along_axis(cosines, nearest, axis=1).astype(np.float64)
-    used, places = np.unique(nearest, return_inverse=True)
-    places, members = places.reshape(nearest.shape), own[used]
-    grams = (members @ members.T)[places[:, :, None], places[:, None]] + _RIDGE * np.eye(count)
-    explained = np.vecdot(cosines, np.linalg.solve(grams, cosines[..., None])[..., 0])
+    count = min(most, len(gram))
+    nearest = np.argpartition(-similarities, count - 1, axis=1)[:, :count]
+    cross = np.take_along_axis(similarities, nearest, axis=1).astype(np.float64)
+    grams = gram[nearest[:, :, None], nearest[:, None]]
+    weights = np.linalg.solve(grams + _RIDGE * np.eye(count), cross[..., None])
+    lengths = np.sqrt(np.maximum(weights.mT @ grams @ weights, 1e-12))[:, 0, 0]
     # The opposite of a person lies in their span too.
-    signs = np.sign(cosines.max(axis=1))
-    return (signs * np.arctanh(np.sqrt(np.clip(explained, 0, 1 - 1e-6)))).astype(np.float32)
+    return np.sign(cross.max(axis=1)) * fisher_z(np.vecdot(weights[..., 0], cross) / lengths)
 
 
-def rows_by_label(labels: Ints) -> list[Ints]:
-    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+def _most_blended(gallery: Enrolled) -> int:
+    if gallery.dimensions is None:
+        return _BLENDED_IMAGES
+    return int(np.clip(gallery.dimensions // _VALUES_PER_BLENDED_IMAGE, 1, _BLENDED_IMAGES))
 
 
-def spaced(rows: Sequence[int] | Ints, most: int) -> Ints:
-    """At most so many, evenly spread."""
-    rows = np.asarray(rows)
-    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+def _closeness(gallery: Enrolled, probes: Views, members: Views) -> tuple[Any, Any]:
+    """To one person's images, and the same as whole faces alone."""
+    similarities, most = probes.whole.similarity(members.whole), _most_blended(gallery)
+    nearest = np.argsort(-similarities, axis=1)[:, :most]
+    used = np.unique(nearest)
+    blended = members.whole[used]
+    whole = blend_closeness(similarities[:, used], blended.similarity(blended), most)
+    if probes.regions is None or members.regions is None:
+        return whole, whole
+    regional = [
+        probes.regions[probe : probe + 1].similarity(members.regions[rows]).max()
+        for probe, rows in enumerate(nearest[:, :_IMAGES_MATCHED_BY_REGION])
+    ]
+    return probes.mixed(whole, fisher_z(regional)), whole
 
 
-def _flat(array: Floats) -> Floats:
-    if array.ndim > 2:  # A descriptor set stands in as its mean row, as it does for groupers.
-        array = array.mean(axis=1).reshape(len(array), -1)
-    if array.shape[1] >= _LEAST_CENTRED:
-        array = array - array.mean(axis=1, keepdims=True)
-    return unit_rows(array)
+def _consistency(gallery: Enrolled, faces: Faces) -> float:
+    """The median closeness of an image to the rest."""
+    if len(faces) == 1:
+        return -np.inf
+    gram, is_other = faces.similarity(faces), ~np.eye(len(faces), dtype=bool)
+    most = min(_most_blended(gallery), len(faces) - 1)
+    left_out = blend_closeness(np.where(is_other, gram, -np.inf), gram, most)
+    return float(np.median(left_out))

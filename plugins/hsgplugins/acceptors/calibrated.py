@@ -1,72 +1,96 @@
-"""Scores that say how rarely a stranger matches as well, measured from the gallery itself."""
+"""Scores that say how rarely a stranger matches as well. docs/strangers.md gives the method."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from hsgcore import Plugin, hookimpl
-from hsgcore.contracts import Features, Floats, Ints, State
+from hsgcore.arrays import fisher_z
+from hsgcore.contracts import Features, Ints, State
 from hsgcore.contracts.acceptor import Enrolled, Ranking
-from hsgplugins.acceptors._closeness import Closeness, rows_by_label, spaced
-from hsgplugins.acceptors._few import PriorCalibration
-from hsgplugins.acceptors._many import HeldOutCalibration
+from hsgplugins.acceptors._closeness import Views, cues_for
+from hsgplugins.acceptors._held_out import Evidence, HeldOutModel, leads_of
+from hsgplugins.acceptors._pairs import PairModel, share_below
 
-_GROWTH_BETWEEN_FITS = 1.1
-_LEAST_PEOPLE, _LEAST_IMAGES = 10, 20
-_FOLDS, _FOLDS_WHEN_LARGE, _LARGE = 10, 5, 1000
-_STRANGER_IMAGES, _ENOUGH_PEOPLE = 2500, 1000
+_LEAST_PEOPLE, _LEAST_IMAGES = 5, 10
+"""What it takes to hold people out."""
+_SLACK = 4.6
+"""How much less close a typical person's probe need be, once its lead is tested too."""
+_MARGIN_WITHOUT_LEAD = 0.35
+"""How much closer it must be to need no lead, as when a person has two names."""
+_PROBES_AT_ONCE = 1024
 
 
 @dataclass
 class Calibrated:
-    """Holds people out of the gallery to see how strangers fare, or uses a prior if it is small."""
+    """Names a face that is closer to a person, and further ahead, than strangers get."""
 
     def fit(self, gallery: Enrolled, seed: int) -> None:
-        labels = gallery.labels
-        self._calibration: PriorCalibration | HeldOutCalibration
-        if labels.max() + 1 < _LEAST_PEOPLE or len(labels) < _LEAST_IMAGES:
-            self._calibration = PriorCalibration.measured(gallery, Closeness(gallery))
-            return
-        folds = _FOLDS_WHEN_LARGE if len(labels) > _LARGE else _FOLDS
-        leads, close, people = map(np.concatenate, zip(*_held_out(gallery, folds), strict=True))
-        growth = _GROWTH_BETWEEN_FITS * folds / (folds - 1)
-        self._calibration = HeldOutCalibration.measured(leads, close, people, growth)
+        self._pairs = PairModel.measured(gallery)
+        self._held_out: HeldOutModel | None = None
+        is_large = len(gallery.counts) >= _LEAST_PEOPLE and len(gallery.labels) >= _LEAST_IMAGES
+        if is_large and not gallery.impostor_prior:
+            self._held_out = HeldOutModel.measured(gallery, self._pairs)
 
     def state(self) -> State:
-        return {name: np.array(value) for name, value in vars(self._calibration).items()}
+        models = {"pairs": self._pairs, "held_out": self._held_out}
+        return {
+            name: np.array(list(asdict(model).values())) for name, model in models.items() if model
+        }
 
     def restore(self, state: State) -> None:
-        kind = HeldOutCalibration if "knots" in state else PriorCalibration
-        self._calibration = kind(**{name: array.tolist() for name, array in state.items()})
+        self._pairs = PairModel(*state["pairs"].tolist())
+        self._held_out = HeldOutModel(*state["held_out"].tolist()) if "held_out" in state else None
+
+    def describe(self) -> str:
+        if self._held_out:
+            return "people held out of the gallery as strangers"
+        return "a model of how alike strangers are: the rate is approximate"
 
     def score(self, gallery: Enrolled, probes: Features, ranking: Ranking, top: int) -> Any:
-        people, closeness = ranking.labels[:, :top], Closeness(gallery)
-        close = closeness.of(probes, people)
-        if isinstance(self._calibration, PriorCalibration):
-            return self._calibration.scores(closeness, close, people)
-        return self._calibration.scores(_leads(ranking)[:, :top], close)
+        scores = np.empty((len(ranking.labels), top))
+        leads = leads_of(ranking)[:, :top]
+        for start in range(0, len(scores), _PROBES_AT_ONCE):
+            some = slice(start, start + _PROBES_AT_ONCE)
+            views = Views.of(gallery, tuple(array[some] for array in probes))
+            if self._held_out:
+                best = ranking.labels[some, 0]
+                scores[some] = self._by_both(gallery, views, best, leads[some], self._held_out)
+            else:
+                scores[some] = self._by_closeness(gallery, views, ranking.images[some, :top])
+        return scores
 
+    def _by_closeness(self, gallery: Enrolled, probes: Views, images: Ints) -> Any:
+        """`images` holds each ranked identity's best image."""
+        people, ranked = len(gallery.counts), gallery.labels[images]
+        first = self._pairs.guarded(cues_for(gallery, probes, ranked[:, 0]), people)
+        # Those behind the first are never named, so their best image alone stands for them.
+        closeness = fisher_z(gallery.similarity_to(probes.whole, images[:, 1:]))
+        behind = self._pairs.standardised(closeness, gallery.counts[ranked[:, 1:]] ** 0.5)
+        return share_below(np.column_stack([first, behind]), people)
 
-def _leads(ranking: Ranking) -> Floats:
-    """Each identity's lead over the mean score of ranks 2 to 5."""
-    return ranking.scores - ranking.scores[:, 1:5].mean(axis=1, keepdims=True)
+    def _by_both(
+        self, gallery: Enrolled, probes: Views, best: Ints, leads: Any, held_out: HeldOutModel
+    ) -> Any:
+        people, cues = len(gallery.counts), cues_for(gallery, probes, best)
+        closeness = self._pairs.standardised(cues.closeness, cues.images)
+        needs_distinction = held_out.distinction_share > 0
+        evidence = Evidence.of(gallery, probes, best, leads[:, 0], closeness, needs_distinction)
 
+        def is_close(slack: float) -> Any:
+            return share_below(self._pairs.guarded(cues, people, slack), people)
 
-def _held_out(gallery: Enrolled, folds: int) -> Iterator[tuple[Floats, Floats, Ints]]:
-    """Fold by fold, some people's images as probes of a gallery that was fitted without them."""
-    labels = gallery.labels
-    people, rows_of = int(labels.max()) + 1, rows_by_label(labels)
-    each, done = -(-_STRANGER_IMAGES // min(people, _ENOUGH_PEOPLE)), 0
-    for fold in range(folds):
-        held = spaced(range(fold, people, folds), _ENOUGH_PEOPLE)
-        rows = np.concatenate([spaced(rows_of[person], each) for person in held])
-        others, ranking = gallery.hold_out(np.flatnonzero(~np.isin(labels, held)), rows)
-        closeness = Closeness(others).of(gallery.features(rows), ranking.labels[:, :1])
-        yield _leads(ranking)[:, 0], closeness[:, 0], labels[rows]
-        if (done := done + len(held)) >= _ENOUGH_PEOPLE:
-            return
+        stands_out = np.minimum(held_out.share_below(evidence), is_close(_SLACK))
+        very_close = is_close(-_MARGIN_WITHOUT_LEAD - held_out.closeness_excess)
+        # Those behind the first go by their leads, and are otherwise no better than a stranger.
+        behind = Evidence(
+            leads[:, 1:],
+            np.minimum(evidence.closeness, held_out.typical_closeness)[:, None],
+            np.minimum(evidence.distinction, held_out.typical_distinction)[:, None],
+        )
+        return np.column_stack([np.maximum(stands_out, very_close), held_out.share_below(behind)])
 
 
 @hookimpl

@@ -1,0 +1,238 @@
+"""Wrong labels, people under two names and copies, found from the gallery alone.
+
+Each image is searched for once. Its similarity to its own person is then set against its
+similarity to the others whom the search ranked first, in deviations of different people's.
+"""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from hsgcore._util.threads import Progress, no_progress
+from hsgcore.arrays import fisher_z, resized, spaced
+from hsgcore.contracts import Features, Ints
+from hsgcore.contracts.acceptor import ImpostorPrior, Ranking
+from hsgcore.search.acceptance import EnrolledImages
+
+Kind = Literal["mislabelled", "same-person", "duplicate"]
+
+_ROWS_AT_ONCE = 512
+_RANKS = 5
+_IMAGES_OF_A_PERSON = 256
+_SAMPLE_IMAGES = 256
+_LEAST_PEOPLE = 4
+"""With fewer, and no prior, nothing says how alike different people can be."""
+_FALLBACK = ImpostorPrior(0.5, 0.1)
+_LEAST_DEVIATION = 0.005
+_GAIN_WITH_IMAGES = 0.4
+"""A stranger's best match grows by this many deviations with the log of the images tried."""
+_SAME_PERSON_MARGIN, _SAME_PERSON_MARGIN_OF_AN_EMBEDDING = 0.3, 0.9
+"""Look-alikes stay alike in all their photos under an embedding."""
+_LEAST_GAP, _MOST_GAP_THAT_COUNTS = 1.5, 4.0
+_COPY_DISTANCE = (0.01, 0.1)
+"""The least and most that a copy may differ, as a share of how much different people do."""
+_COPY_DISTANCE_OF_AN_EMBEDDING = 0.05
+_COPY_TO_NEAREST_SHOT = 0.25
+"""Where each person's shots are much alike, a copy must be closer still."""
+_SAMPLE_PEOPLE, _SHOTS_EACH, _LEAST_SHOTS = 8, 64, 20
+
+
+class Suspicion(NamedTuple):
+    kind: Kind
+    row: int
+    other_row: int
+    """An image of the person whom `row` seems to show, or the one that it copies."""
+    strength: float
+    """How far past the threshold, in deviations; below 0 for a copy, which does little harm."""
+
+
+class _Neighbours(NamedTuple):
+    """For each checked image. Likenesses are in deviations above different people's mean."""
+
+    rows: Ints
+    to_own_person: Any
+    """NaN for a person's only image."""
+    to_other_person: Any
+    other_rows: Ints
+    nearest_rows: Ints
+    nearest_similarities: Any
+
+
+def audit(
+    gallery: EnrolledImages, rows: Ints | None = None, progress: Progress = no_progress
+) -> list[Suspicion]:
+    """What looks wrong among these rows, or among all, the most suspect first."""
+    rows = np.arange(len(gallery.labels)) if rows is None else np.asarray(rows, np.int64)
+    if len(gallery.labels) < 2 or not len(rows):
+        return []
+    rows, pieces = rows[np.argsort(gallery.labels[rows], kind="stable")], []
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        pieces.append(_neighbours(gallery, rows[start : start + _ROWS_AT_ONCE]))
+        progress("Auditing", start + len(pieces[-1].rows), len(rows))
+    found = _Neighbours(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def people(suspicion: Suspicion) -> frozenset[int]:
+        return frozenset(gallery.labels[[suspicion.row, suspicion.other_row]].tolist())
+
+    # Each pair of names is reported once, from the name with fewer images, which is the one to go.
+    twins = list(_same_people(gallery, found))
+    twins.sort(key=lambda twin: (-gallery.counts[gallery.labels[twin.row]], twin.row))
+    merged = {people(twin): twin for twin in twins}
+    strays = [stray for stray in _mislabelled(gallery, found) if people(stray) not in merged]
+    suspicions = [*merged.values(), *strays, *_copies(gallery, found)]
+    return sorted(suspicions, key=lambda suspicion: -suspicion.strength)
+
+
+def near_duplicates(gallery: EnrolledImages, probes: Features, ranking: Ranking) -> Ints:
+    """For each probe, the row of which it is a resized or recompressed copy, or -1."""
+    rows = ranking.images[:, :1]
+    similarities = gallery.similarity_to(gallery.faces(probes), rows)
+    return np.where(similarities > _Scale.of(gallery).copy_similarity, rows, -1)[:, 0]
+
+
+class _Scale(NamedTuple):
+    """How alike different people are in this gallery, and how alike copies are."""
+
+    strangers: ImpostorPrior
+    is_measured: bool
+    copy_similarity: float
+
+    @classmethod
+    def of(cls, gallery: EnrolledImages) -> "_Scale":
+        return gallery.once(cls, lambda: cls._measured(gallery))
+
+    @classmethod
+    def _measured(cls, gallery: EnrolledImages) -> "_Scale":
+        rows = spaced(np.arange(len(gallery.labels)), _SAMPLE_IMAGES)
+        faces, labels = gallery.faces(gallery.features(rows)), gallery.labels[rows]
+        strangers = gallery.impostor_prior or _FALLBACK
+        has_enough = len(np.unique(labels)) >= _LEAST_PEOPLE
+        if has_enough:
+            pairs = fisher_z(faces.similarity(faces)[labels[:, None] != labels])
+            low, median, high = np.quantile(pairs, [0.16, 0.5, 0.84]).tolist()
+            if gallery.impostor_prior:
+                strangers = strangers._replace(mean=max(strangers.mean, median))
+            else:
+                strangers = ImpostorPrior(median, max((high - low) / 2, _LEAST_DEVIATION))
+        distance = _copy_distance(gallery) * (1 - np.tanh(strangers.mean))
+        distance = min(distance, _COPY_TO_NEAREST_SHOT * _distance_between_shots(gallery))
+        return cls(strangers, has_enough or bool(gallery.impostor_prior), float(1 - distance))
+
+
+def _copy_distance(gallery: EnrolledImages) -> float:
+    """A few times what halving an image does to the recipe's features, as `_COPY_DISTANCE`."""
+    least, most = _COPY_DISTANCE
+    if gallery.dimensions:
+        return least
+    if gallery.impostor_prior:
+        return _COPY_DISTANCE_OF_AN_EMBEDDING
+    random, side = np.random.default_rng(0), 96
+    octaves = [random.random((6, cells, cells), np.float32) for cells in (4, 8, 16, 32)]
+    textures = sum(resized(octave, (side, side)) * 2 / len(octave[0]) for octave in octaves)
+    images = (255 * np.asarray(textures)).astype(np.uint8)
+    halved = resized(images, (side // 2, side // 2))
+    originals, copies = (gallery.faces(gallery.extract(batch)) for batch in (images, halved))
+    distances = 1 - originals.similarity(copies)
+    share = np.median(np.diag(distances)) / max(np.median(distances), 1e-9)
+    return float(np.clip(3 * share, least, most))
+
+
+def _distance_between_shots(gallery: EnrolledImages) -> float:
+    """The usual distance from an image to the nearest of its person's, if enough show it."""
+    distances: list[float] = []
+    for person in spaced(np.flatnonzero(gallery.counts > 2), _SAMPLE_PEOPLE):
+        faces = gallery.faces(gallery.features(spaced(gallery.rows_of(person), _SHOTS_EACH)))
+        distances.extend(1 - np.sort(faces.similarity(faces), axis=1)[:, -2])
+    return float(np.median(distances)) if len(distances) >= _LEAST_SHOTS else np.inf
+
+
+def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
+    features, labels = gallery.features(rows), gallery.labels[rows]
+    ranked = gallery.index.search(features, _RANKS).answers.labels
+    people = np.column_stack([labels, ranked])
+    members = _padded_rows(gallery, people)
+    # A row stands in for the padding, and never counts as its own neighbour.
+    members = np.where(members < 0, rows[:, None, None], members)
+    similarities = gallery.similarity_to(gallery.faces(features), members.reshape(len(rows), -1))
+    similarities = similarities.reshape(members.shape)
+    similarities[members == rows[:, None, None]] = -np.inf
+
+    likeness = _likeness(similarities, _Scale.of(gallery).strangers)
+    each = np.arange(len(rows))
+    to_others = np.where(people == labels[:, None], -np.inf, likeness)
+    other = to_others.argmax(axis=1)
+    nearest = similarities.reshape(len(rows), -1).argmax(axis=1)
+    return _Neighbours(
+        rows,
+        likeness[:, 0],
+        to_others[each, other],
+        members[each, other, similarities[each, other].argmax(axis=1)],
+        members.reshape(len(rows), -1)[each, nearest],
+        similarities.max(axis=(1, 2)),
+    )
+
+
+def _padded_rows(gallery: EnrolledImages, people: Ints) -> Ints:
+    """(*people.shape, images): each person's rows, then -1."""
+    distinct, places = np.unique(people, return_inverse=True)
+    width = int(np.clip(gallery.counts[distinct].max(), 2, _IMAGES_OF_A_PERSON))
+    table = np.full((len(distinct), width), -1)
+    for padded, person in zip(table, distinct, strict=True):
+        rows = spaced(gallery.rows_of(person), width)
+        padded[: len(rows)] = rows
+    return table[places.reshape(people.shape)]
+
+
+def _likeness(similarities: Any, strangers: ImpostorPrior) -> Any:
+    """To each person, by their two nearest images, so that one stray image does not decide."""
+    counts = np.isfinite(similarities).sum(axis=-1)
+    second, first = np.moveaxis(fisher_z(np.sort(similarities, axis=-1)[..., -2:]), -1, 0)
+    z = (np.where(counts > 1, (first + second) / 2, first) - strangers.mean) / strangers.deviation
+    return np.where(counts, z - _GAIN_WITH_IMAGES * np.log(np.maximum(counts / 2, 1)), np.nan)
+
+
+def _by_chance(trials: float) -> float:
+    """The likeness that different people reach once in so many trials."""
+    return NormalDist().inv_cdf(1 - 1 / max(trials, 100))
+
+
+def _same_people(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspicion]:
+    """People most of whose images are closer to one other person than chance allows."""
+    if not _Scale.of(gallery).is_measured:
+        return
+    margin = _SAME_PERSON_MARGIN_OF_AN_EMBEDDING if gallery.impostor_prior else _SAME_PERSON_MARGIN
+    threshold = _by_chance(len(gallery.counts) ** 2) + margin
+    by_pair: dict[tuple[int, int], list[int]] = {}
+    for entry in np.flatnonzero(found.to_other_person > threshold):
+        pair = gallery.labels[found.rows[entry]], gallery.labels[found.other_rows[entry]]
+        by_pair.setdefault(pair, []).append(entry)
+    for (person, _), entries in by_pair.items():
+        if 2 * len(entries) > gallery.counts[person]:
+            best = entries[found.to_other_person[entries].argmax()]
+            strength = float(np.median(found.to_other_person[entries])) - threshold
+            yield Suspicion(
+                "same-person", int(found.rows[best]), int(found.other_rows[best]), strength
+            )
+
+
+def _mislabelled(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspicion]:
+    """Images that are clearly closer to another person than to their own."""
+    with np.errstate(invalid="ignore"):
+        gaps = found.to_other_person - found.to_own_person
+    evidence = found.to_other_person + np.minimum(gaps, _MOST_GAP_THAT_COUNTS) / 2
+    strengths = evidence - _by_chance(len(gallery.counts) * len(gallery.labels))
+    for entry in np.flatnonzero((gaps > _LEAST_GAP) & (strengths > 0)):
+        row, other_row = int(found.rows[entry]), int(found.other_rows[entry])
+        yield Suspicion("mislabelled", row, other_row, float(strengths[entry]))
+
+
+def _copies(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspicion]:
+    """Each pair once, from its later row."""
+    pairs = {}
+    for entry in np.flatnonzero(found.nearest_similarities > _Scale.of(gallery).copy_similarity):
+        earlier, later = sorted([int(found.rows[entry]), int(found.nearest_rows[entry])])
+        pairs[later, earlier] = min(float(found.nearest_similarities[entry]) - 1, 0)
+    for (later, earlier), strength in pairs.items():
+        yield Suspicion("duplicate", later, earlier, strength)

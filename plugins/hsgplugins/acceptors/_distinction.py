@@ -1,0 +1,73 @@
+"""What a probe shares with one person and with nobody else in the gallery.
+
+It is their partial correlation given the other people's images, which takes out light and pose.
+It tells most where each person has many images, whose votes fill a search's last group.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hsgcore.arrays import spaced
+from hsgcore.contracts import Ints
+from hsgcore.contracts.acceptor import Enrolled, Faces
+from hsgplugins.acceptors._closeness import Views, blend_closeness
+
+_BACKGROUND_IMAGES = 768
+_RIDGE = 0.1
+_NEAREST_IMAGES = 16
+
+
+@dataclass(frozen=True)
+class _Background:
+    faces: Faces
+    labels: Ints
+    precision: Any
+    """The inverse of their ridged similarities."""
+
+    @classmethod
+    def of(cls, gallery: Enrolled) -> "_Background":
+        def sample() -> _Background:
+            rows = spaced(np.arange(len(gallery.labels)), _BACKGROUND_IMAGES)
+            faces = gallery.faces(gallery.features(rows))
+            gram = faces.similarity(faces)
+            precision = np.linalg.inv((gram + gram.T) / 2 + _RIDGE * np.eye(len(rows)))
+            return cls(faces, gallery.labels[rows], precision.astype(np.float32))
+
+        return gallery.once(cls, sample)
+
+    def coefficients(self, similarities: Any, without: int) -> Any:
+        """Those that best rebuild each face from the images of everyone but one person."""
+        coefficients, left_out = similarities @ self.precision, self.labels == without
+        rows = self.precision[left_out]
+        return (
+            coefficients - np.linalg.solve(rows[:, left_out], coefficients[:, left_out].T).T @ rows
+        )
+
+
+def distinction_of(gallery: Enrolled, probes: Faces, people: Ints) -> Any:
+    """For each probe and its entry of `people`, as Fisher's z."""
+    background, found = _Background.of(gallery), np.empty(len(people))
+    to_background = probes.similarity(background.faces)
+    for person in np.unique(people):
+        asked, members = np.flatnonzero(people == person), Views.of_person(gallery, person).whole
+        cross = probes[asked].similarity(members)
+        used = np.unique(np.argsort(-cross, axis=1)[:, :_NEAREST_IMAGES])
+        members, cross = members[used], cross[:, used]
+
+        members_to_background = members.similarity(background.faces)
+        explained = background.coefficients(members_to_background, person)
+        gram = members.similarity(members) - explained @ members_to_background.T
+        cross = cross - to_background[asked] @ explained.T
+        probes_explained = background.coefficients(to_background[asked], person)
+        probe_scales = _scales(1 - np.vecdot(probes_explained, to_background[asked]))
+        scales = _scales(np.diag(gram))
+        found[asked] = blend_closeness(
+            cross * np.outer(probe_scales, scales), gram * np.outer(scales, scales)
+        )
+    return found
+
+
+def _scales(residual_energies: Any) -> Any:
+    return np.maximum(residual_energies, 1e-3) ** -0.5
