@@ -8,16 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from hsgcore.cli import SOME_IMAGES_UNUSED
 from tests.benchmarks.measuring import HSG
 
 # A child's peak memory starts at its parent's size, so a small process stands between.
 _MEASURE = """
 import json, resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
 unit = 1 if sys.platform == "darwin" else 1024
 print(json.dumps([seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9]))
+sys.exit(status)
 """
 
 
@@ -45,7 +47,7 @@ class Command:
     def run(self, *arguments, **variables):
         command = [sys.executable, "-c", _MEASURE, self.program, *map(str, arguments)]
         done = subprocess.run(command, env=self.environment | variables, capture_output=True)
-        if done.returncode:
+        if done.returncode not in (0, SOME_IMAGES_UNUSED):
             raise RuntimeError(done.stderr.decode())
         return Cost(*json.loads(done.stdout))
 
