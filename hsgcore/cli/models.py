@@ -28,7 +28,7 @@ def list_models(context: typer.Context, as_json: JsonFlag = False) -> None:
         print_json([_described(model) for model in models.MODELS.values()])
         return
     print_table(
-        ["name", "MB", "licence", "present"],
+        ["Name", "MB", "Licence", "Present"],
         [
             [model.name, _megabytes([model]), model.licence, "yes" if model.is_present else "no"]
             for model in models.MODELS.values()
@@ -42,7 +42,7 @@ def list_models(context: typer.Context, as_json: JsonFlag = False) -> None:
 @app.command()
 def fetch(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="All of them, if none is named.")
+        list[str] | None, typer.Argument(metavar="NAME", help="All of them, if none is named.")
     ] = None,
 ) -> None:
     """Download models from their makers, and check their hashes."""

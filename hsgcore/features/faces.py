@@ -53,7 +53,8 @@ class FaceFinder:
         # Another detector's boxes would frame faces otherwise than the enrolled ones.
         if type(detector) is not type(detector_of(self.recipe)):
             raise RecipeError(
-                f"{argument('detector')} must name the gallery's own detector, with other options"
+                f"{argument('detector')} must name the gallery's own detector, "
+                f"{type(detector_of(self.recipe)).__name__.lower()}, with other options"
             )
         return replace(self, searcher=detector, seen=None)
 

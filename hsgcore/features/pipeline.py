@@ -79,11 +79,11 @@ class Pipeline:
         """Whether its features are the ready-made vectors themselves."""
         return bool(self.layout.dimensions) and not any(chain.stateless for chain in self.chains)
 
-    def expect(self, vectors: bool) -> None:
+    def expect(self, vectors: bool, in_memory: bool = True) -> None:
         """Refuse input of the other kind than the gallery's."""
         if vectors != (self.layout.dimensions is not None):
             given, held = ("vectors", "images") if vectors else ("images", "vectors")
-            hint = " One image goes in a list: [image]." if vectors else ""
+            hint = " One image goes in a list: [image]." if vectors and in_memory else ""
             raise InputError(f"these are {given}, but the gallery holds {held}.{hint}")
 
     def extract(self, inputs: Sequence[Crops | Floats]) -> Features:

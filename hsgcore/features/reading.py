@@ -1,5 +1,6 @@
 """From a source's samples to features: decode, find and cut the faces, extract."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -113,7 +114,7 @@ class Reader:
     @classmethod
     def for_source(cls, pipeline: Pipeline, source: Source, every_face: bool = False) -> "Reader":
         """For probes, or for images that join a gallery."""
-        pipeline.expect(source.holds_vectors)
+        pipeline.expect(source.holds_vectors, in_memory=not os.path.exists(source.name))
         gallery = Framing.from_dict(pipeline.layout.framing) if pipeline.layout.framing else None
         return cls(pipeline, FaceFinder.for_source(pipeline.recipe, source, gallery), every_face)
 

@@ -1,15 +1,17 @@
-"""Every benchmark, or those named, as Markdown tables."""
+"""One benchmark, as Markdown tables."""
 
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
-BENCHMARKS = ["speed", "scale", "sizes", "gallery", "presets"]
+BENCHMARKS = sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("[a-z]*.py")
+    if '__name__ == "__main__"' in path.read_text("utf-8")
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("benchmark", nargs="?", choices=BENCHMARKS)
+parser.add_argument("benchmark", choices=BENCHMARKS)
 chosen, options = parser.parse_known_args()
-for name in [chosen.benchmark] if chosen.benchmark else BENCHMARKS:
-    print(f"\n## {name}\n", flush=True)
-    if status := subprocess.call([sys.executable, "-m", f"tests.benchmarks.{name}", *options]):
-        sys.exit(status)
+sys.exit(subprocess.call([sys.executable, "-m", f"tests.benchmarks.{chosen.benchmark}", *options]))
