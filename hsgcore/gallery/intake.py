@@ -44,16 +44,18 @@ def read(
     report = Enrollment()
     batches: list[Batch] = []
     stills = [_stills(engine, source, face, detector, report) for source in sources]
-    first_readers = _founder(engine, stills) if pipeline is None else {}
-    pipeline = pipeline or next(iter(first_readers.values())).pipeline
-    for number, source in enumerate(stills):
-        reader = first_readers.get(number) or Reader.for_source(pipeline, source)
-        if not sources[number].is_video:
+    founder = None
+    if pipeline is None:
+        founder, first_reader = _founder(engine, stills)
+        pipeline = first_reader.pipeline
+    for given, source in zip(sources, stills, strict=True):
+        reader = first_reader if source is founder else Reader.for_source(pipeline, source)
+        if not given.is_video:  # A video's frames carry their faces.
             reader = reader if detector is None else reader.searching_with(detector)
             reader = reader if face is None else reader.choosing(face)
+            if reader.finder.framing:
+                report.framings.append((source.name, reader.finder.framing))
         report.skipped += source.skipped
-        if reader.finder.framing and not sources[number].is_video:
-            report.framings.append((source.name, reader.finder.framing))
         if source.holds_vectors and isinstance(source.samples, ArraySamples) and face is None:
             batches += _vector_batches(engine, pipeline, source.samples)
             continue
@@ -88,14 +90,14 @@ def _stills(engine: Engine, source: Source, face: Any, detector: Any, report: En
     return frames
 
 
-def _founder(engine: Engine, sources: Sequence[Source]) -> dict[int, Reader]:
-    """The reader of the first usable source, by that source's number."""
-    for number, source in enumerate(sources[:-1]):
+def _founder(engine: Engine, sources: Sequence[Source]) -> tuple[Source, Reader]:
+    """The first usable source, and its reader."""
+    for source in sources[:-1]:
         try:
-            return {number: Reader.for_new_gallery(engine.composed, source)}
+            return source, Reader.for_new_gallery(engine.composed, source)
         except InputError:
             continue  # Reading the source names what is wrong with it.
-    return {len(sources) - 1: Reader.for_new_gallery(engine.composed, sources[-1])}
+    return sources[-1], Reader.for_new_gallery(engine.composed, sources[-1])
 
 
 def _vector_batches(engine: Engine, pipeline: Pipeline, samples: ArraySamples) -> Iterator[Batch]:
