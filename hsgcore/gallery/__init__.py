@@ -1,5 +1,6 @@
 """Galleries kept in a file. docs/gallery-format.md describes the file."""
 
+from hsgcore.gallery.auditing import Finding
 from hsgcore.gallery.enrolling import MAX_IMAGES_CHECKED
 from hsgcore.gallery.errors import GalleryError, MissingModelsWarning
 from hsgcore.gallery.facade import Gallery
@@ -9,6 +10,7 @@ __all__ = [
     "MAX_IMAGES_CHECKED",
     "Candidate",
     "Enrollment",
+    "Finding",
     "Gallery",
     "GalleryError",
     "Info",

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hsgcore.contracts import Box
 from hsgcore.errors import argument
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.reading import Failure
-from hsgcore.gallery import intake, upkeep
+from hsgcore.gallery import auditing, intake, upkeep
 from hsgcore.gallery.contents import Contents
 from hsgcore.gallery.editor import Editor, NewImages
 from hsgcore.gallery.errors import MissingModelsWarning
@@ -59,6 +61,8 @@ def enroll(session: Session, sources: Sequence[Source], face: Any, detector: Any
                 upkeep.index_newcomers(editor, engine, len(digests))
         break
     report = taken.report
+    if digests:
+        report.findings = session.file.read(lambda now: _findings(session, now, digests))
     if choice:
         report.notice, report.lacks_models = choice.notice, choice.lacks_models
         if choice.lacks_models and choice.notice:
@@ -146,3 +150,12 @@ def _how_to_move(face: _EnrolledFace) -> str:
         f"the same image is already enrolled as {quoted(face.identity)}, from {face.path}. "
         f"To move it, remove it with {argument('images', face.path)} and enroll it again"
     )
+
+
+def _findings(
+    session: Session, contents: Contents, digests: list[bytes]
+) -> list[auditing.Finding] | None:
+    if contents.header.images > MAX_IMAGES_CHECKED:
+        return None
+    rows = np.array(contents.rows_with(digests), np.int64)
+    return auditing.findings(session.searcher(contents), rows) if len(rows) else []

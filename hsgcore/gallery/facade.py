@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from hsgcore._util.threads import Progress, no_progress
-from hsgcore.errors import InputError, RecipeError
+from hsgcore.errors import InputError
 from hsgcore.features.choice import RecipeChoice
 from hsgcore.features.faces import FaceChoice
 from hsgcore.features.reading import nothing_usable
-from hsgcore.gallery import enrolling, moving, removing
+from hsgcore.gallery import auditing, enrolling, moving, removing
 from hsgcore.gallery.contents import Contents
 from hsgcore.gallery.describing import describe
 from hsgcore.gallery.errors import GalleryError, RecipeChanged
@@ -22,6 +22,7 @@ from hsgcore.gallery.session import Session
 from hsgcore.gallery.video import Tracker
 from hsgcore.recipe import RecipeLike
 from hsgcore.registry import Registry, default_registry
+from hsgcore.search.acceptance import checked_rate
 from hsgcore.sources import Source, clean_identity, sources_of
 
 Location = str | os.PathLike[str]
@@ -177,6 +178,14 @@ class Gallery:
         """Follows and names the faces in frames that the program feeds to it."""
         return Tracker(self._search(top, false_accept_rate, detector))
 
+    def audit(self) -> list[auditing.Finding]:
+        """Likely wrong labels, people under two names and duplicates, the most suspect first."""
+
+        def findings(contents: Contents) -> list[auditing.Finding]:
+            return auditing.findings(self._session.searcher(contents)) if contents.names else []
+
+        return self._read(findings)
+
     def remove(self, *identities: Any, images: Any = ()) -> int:
         """Erase people and single images, all or none, and return how many images went.
 
@@ -244,9 +253,7 @@ def _restarting(search: Callable[[], _Result]) -> _Result:
 
 
 def _checked_rate(rate: Any) -> float | None:
-    if rate is not None and not (hasattr(rate, "__float__") and 0 < rate <= 1):
-        raise RecipeError(f"the false-accept rate is a fraction above 0 and up to 1, not {rate!r}")
-    return None if rate is None else float(rate)
+    return None if rate is None else checked_rate(rate)
 
 
 def _as_several(given: Any) -> Iterable[Any]:

@@ -12,6 +12,7 @@ from hsgcore.sources import Sample
 
 if TYPE_CHECKING:
     from hsgcore.features.tracks import Track
+    from hsgcore.gallery.auditing import Finding
 
 
 class Candidate(NamedTuple):
@@ -109,7 +110,7 @@ class Enrollment:
     """The recipe or detector that a first enrollment chose, in one line."""
     lacks_models: bool = False
     """Whether it would have chosen better, had the pretrained models been here."""
-    findings: list[Any] | None = field(default_factory=list)
+    findings: "list[Finding] | None" = field(default_factory=list)
     """What `audit` suspects of the new images. None if the gallery is too large to check."""
 
     def to_dict(self) -> dict[str, Any]:

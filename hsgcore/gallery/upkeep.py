@@ -16,12 +16,9 @@ from hsgcore.gallery.contents import Contents
 from hsgcore.gallery.editor import Editor
 from hsgcore.gallery.header import Header
 from hsgcore.options import Spec
-from hsgcore.search.acceptance import EnrolledImages, Recognizer
+from hsgcore.search.acceptance import MOST_STATE_NUMBERS, EnrolledImages, Recognizer
 from hsgcore.search.labels import Numbered
 from hsgcore.search.selection import codes_of
-
-MAX_CALIBRATION_NUMBERS = 64
-"""An acceptor that keeps more is taken to have learnt from every image, which erasure heeds."""
 
 _ALWAYS_REFITTED = 100
 """Up to this many images, each one matters and a refit takes moments."""
@@ -148,7 +145,8 @@ def _state_of(recognizer: Recognizer) -> State:
 
 
 def _is_few(numbers: State) -> bool:
-    return sum(array.size for array in numbers.values()) <= MAX_CALIBRATION_NUMBERS
+    """An acceptor that keeps more is taken to have learnt from every image."""
+    return sum(array.size for array in numbers.values()) <= MOST_STATE_NUMBERS
 
 
 @contextmanager

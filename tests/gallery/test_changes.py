@@ -6,7 +6,7 @@ import pytest
 
 from hsgcore import Gallery
 from hsgcore.errors import InputError
-from hsgcore.gallery import GalleryError, upkeep
+from hsgcore.gallery import GalleryError, enrolling, upkeep
 from hsgcore.sources import content_digest
 from hsgcore.synthetic import synthetic_faces
 from tests.gallery.samples import (
@@ -216,3 +216,13 @@ def test_results_turn_into_json(gallery):
     assert (info["images"], info["identities"]["new"]) == (161, 1)
     assert (match["identity"], match["threshold"], match["box"]) == (name(1), 0.95, None)
     assert match["candidates"][0]["score"] == match["score"] >= match["threshold"]
+
+
+def test_enrolling_checks_its_own_images_up_to_a_size(gallery, monkeypatch):
+    report = gallery.enroll(person(3, 1, start=4), identity=name(5))
+    assert report.added == 1
+    assert [(found.kind, found.other) for found in report.findings] == [("mislabelled", name(3))]
+    assert gallery.enroll(person(50), identity="new").findings == []
+    assert [{found.identity, found.other} for found in gallery.audit()] == [{name(3), name(5)}]
+    monkeypatch.setattr(enrolling, "MAX_IMAGES_CHECKED", len(gallery))
+    assert gallery.enroll(person(6, 1, start=4), identity=name(7)).findings is None
