@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hsgcore.albums import embed_faces as embed_faces
+    from hsgcore.albums import match_faces as match_faces
+    from hsgcore.albums import sort_faces as sort_faces
     from hsgcore.classifier import HierarchicalClassifier as HierarchicalClassifier
     from hsgcore.engine import Engine as Engine
     from hsgcore.errors import HsgError as HsgError
@@ -22,7 +25,10 @@ _HOMES = {
     "Plugin": "hsgcore.registry.hookspecs",
     "Preset": "hsgcore.registry.hookspecs",
     "Recipe": "hsgcore.recipe",
+    "embed_faces": "hsgcore.albums",
     "hookimpl": "hsgcore.registry.hookspecs",
+    "match_faces": "hsgcore.albums",
+    "sort_faces": "hsgcore.albums",
 }
 __all__ = list(_HOMES)
 
