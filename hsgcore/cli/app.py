@@ -1,21 +1,65 @@
-"""The list of commands."""
+"""The list of commands, grouped by task."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from hsgcore.cli import (
+    albums,
     cache,
     compare,
     demo,
     evaluate,
     gallery_changes,
-    gallery_queries,
+    gallery_identify,
+    gallery_inspect,
+    models,
     plugins,
     recipe_flags,
 )
 
+_TASKS: dict[str, dict[str, Any]] = {
+    "Recognise people": {
+        "enroll": gallery_changes.enroll,
+        "identify": gallery_identify.identify,
+        "verify": gallery_identify.verify,
+        "models": models.app,
+    },
+    "Look after a gallery": {
+        "info": gallery_inspect.info,
+        "audit": gallery_inspect.audit,
+        "rename": gallery_changes.rename,
+        "remove": gallery_changes.remove,
+        "refit": gallery_changes.refit,
+    },
+    "Work without a gallery": {"sort": albums.sort, "match": albums.match, "embed": albums.embed},
+    "Measure and compare methods": {
+        "demo": demo.demo,
+        "evaluate": evaluate.evaluate,
+        "compare": compare.compare,
+        "experiments": compare.experiments,
+        "cache": cache.cache,
+    },
+    "Build a recognizer": {"recipe": recipe_flags.recipe, "plugins": plugins.app},
+}
+_WHOLE_SUMMARY = 1000
+"""A length that no summary reaches, so that each is wrapped and never cut."""
+
+
+class _GroupedByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), self._summary(name)) for name in names])
+
+    def _summary(self, name: str) -> str:
+        return self.commands[name].get_short_help_str(_WHOLE_SUMMARY)
+
+
 app = typer.Typer(
+    cls=_GroupedByTask,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -38,20 +82,19 @@ def hsg(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """1:N face identification by hierarchical sub-graph selection. Start with `hsg demo`."""
+    """Face identification by hierarchical sub-graph selection.
+
+    To recognise people in your photos, start with `hsg enroll`. `hsg demo` needs no photos.
+    """
 
 
-app.command()(demo.demo)
-app.command()(evaluate.evaluate)
-app.command()(compare.compare)
-app.command()(compare.experiments)
-app.command()(cache.cache)
-app.command()(gallery_changes.enroll)
-app.command()(gallery_queries.identify)
-app.command()(gallery_queries.verify)
-app.command()(gallery_changes.remove)
-app.command()(gallery_changes.rename)
-app.command()(gallery_changes.refit)
-app.command()(gallery_queries.info)
-app.command()(recipe_flags.recipe)
-app.add_typer(plugins.app, name="plugins")
+def _add_commands() -> None:
+    for commands in _TASKS.values():
+        for name, command in commands.items():
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
+
+
+_add_commands()

@@ -1,36 +1,20 @@
 import json
-import sys
-from typing import NamedTuple
 
 import pytest
 from PIL import Image
 
-from hsgcore.cli import main
 from hsgcore.synthetic import synthetic_faces
+from tests.cli.running import command_in, files_under
 from tests.gallery.samples import write_folders
 
 IMAGES, IDENTITIES = synthetic_faces(13, 6)
 FIRST, STRANGER = f"faces/{IDENTITIES[0]}/0.png", f"others/{IDENTITIES[-1]}/0.png"
 
 
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
 @pytest.fixture
 def hsg(tmp_path, monkeypatch, capfd):
     """Runs the command beside `faces`, `others` and `g.hsg`, in which `faces` is enrolled."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["hsg", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return Outcome(stopped.value.code, *capfd.readouterr())
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("HSG_DEBUG", raising=False)
+    run = command_in(tmp_path, monkeypatch, capfd)
     write_folders(tmp_path / "faces", IMAGES[:72], IDENTITIES[:72])
     write_folders(tmp_path / "others", IMAGES[72:], IDENTITIES[72:])
     run.enrolled = run("enroll", "g.hsg", "faces")
@@ -110,12 +94,9 @@ def test_rename_remove_refit_and_info(hsg):
     ],
 )
 def test_mistakes_are_named_and_touch_no_file(hsg, tmp_path, arguments, status, cause):
-    def files():
-        return {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
-
-    before, outcome = files(), hsg(*arguments)
+    before, outcome = files_under(tmp_path), hsg(*arguments)
     assert (outcome.status, cause in outcome.err) == (status, True), outcome.err
-    assert files() == before
+    assert files_under(tmp_path) == before
 
 
 def test_pictures(hsg, tmp_path):
