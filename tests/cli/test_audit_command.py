@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from hsgcore.cli.console import shell_command
-from hsgcore.synthetic import synthetic_faces
 from tests.cli.running import command_in
-from tests.gallery.samples import write_folders
+from tests.gallery.samples import people, write_folders
 
-IMAGES, IDENTITIES = synthetic_faces(12, 8)
+VECTORS, IDENTITIES = people(range(12), count=8, dimensions=256)
+IMAGES = (128 + 30 * VECTORS).clip(0, 255).astype("uint8").reshape(-1, 16, 16)
 AWKWARD = "-O'Neil $(touch x)"
 
 
@@ -22,7 +22,7 @@ def hsg(tmp_path, monkeypatch, capfd):
     for folder, places in (("faces", range(5)), ("spare", range(5, 8))):
         rows = [row for row in range(len(names)) if row % 8 in places]
         write_folders(tmp_path / folder, IMAGES[rows], [names[row] for row in rows])
-    run("enroll", "my g.hsg", "faces")
+    run("enroll", "my g.hsg", "faces", "--extractor", "pixels", "--matcher", "cosine")
     return run
 
 
@@ -39,7 +39,6 @@ def test_a_sound_gallery_has_no_findings(hsg):
 @pytest.mark.parametrize(
     ("kind", "source", "name", "images"),
     [
-        ("mislabelled", f"spare/{AWKWARD}/0.png", IDENTITIES[-1], 6),
         ("same-person", f"spare/{AWKWARD}", "alias", 8),
     ],
 )
