@@ -7,6 +7,8 @@ from hsgcore.contracts import Ints
 from hsgcore.gallery.upkeep import Searcher
 from hsgcore.search.audit import Kind, audit
 
+_FRAME_MARK = "#t="
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -32,7 +34,18 @@ def findings(searcher: Searcher, rows: Ints | None = None) -> list[Finding]:
     def named(row: int) -> tuple[str, str]:
         return gallery.index.identities[int(gallery.labels[row])], searcher.paths[row]
 
-    return [
+    found = [
         Finding(suspicion.kind, *named(suspicion.row), *named(suspicion.other_row))
         for suspicion in audit(gallery, rows, searcher.engine.progress)
     ]
+    return [finding for finding in found if not _is_of_one_clip(finding)]
+
+
+def _is_of_one_clip(finding: Finding) -> bool:
+    """A video's frames are expected to be nearly the same."""
+    clip, is_frame, _ = finding.image.rpartition(_FRAME_MARK)
+    return (
+        finding.kind == "duplicate"
+        and finding.other_image.startswith(clip + _FRAME_MARK)
+        and bool(is_frame)
+    )

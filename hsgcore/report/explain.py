@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,8 @@ class Decision(NamedTuple):
     scores: Sequence[float]
     """The candidates' scores from 0 to 1, the best first."""
     false_accept_rate: float
+    shown: Callable[[float], str] = "{:.4f}".format
+    """Writes a score as the table beside the drawing does."""
 
 
 def draw_path(
@@ -66,7 +68,7 @@ def path_figure(
     rows = len(result.path)
     figure = Figure(figsize=(12, max(5.6 if decision else 4.2, 1.2 + 2.0 * rows)))
     figure.suptitle(label(title, 110), x=0.008, ha="left", fontsize=13, fontweight="bold")
-    grid = figure.add_gridspec(rows, 2, width_ratios=(3, 1))
+    grid = figure.add_gridspec(rows, 2, width_ratios=(2.2 if decision else 3, 1))
     winner = result.identities[0]
     is_winner = np.array([name == winner for name in identities])
     trail = []
@@ -175,7 +177,7 @@ def _draw_decision(
     face_axes, words_axes = figure.add_subplot(face_place), figure.add_subplot(words_place)
     if decision.face is not None:
         face_axes.imshow(decision.face, cmap="gray", vmin=0, vmax=255)
-    words = textwrap.fill(_verdict(identities[0], decision), 42)
+    words = textwrap.fill(_verdict(identities[0], decision), 36)
     words_axes.text(0, 1, words, va="top", in_layout=False)
     face_axes.set_axis_off()
     words_axes.set_axis_off()
@@ -193,13 +195,15 @@ def _draw_scores(axes: Axes, identities: Sequence[Any], decision: Decision) -> N
     for place, score in enumerate(scores):
         colour, end = _KEPT if place else _WINNER, nines(score)
         axes.plot([0, end], [place, place], color=colour, marker="o", markevery=[1])
-        axes.annotate(f"{score:.4f}", (end, place), (7, 0), textcoords="offset points", va="center")
+        axes.annotate(
+            decision.shown(score), (end, place), (7, 0), textcoords="offset points", va="center"
+        )
     axes.axvline(nines(threshold), color=MUTED, linestyle="--", linewidth=1.2)
     ticks = range(0, most_nines, 1 + most_nines // 5)
     axes.set_xticks(ticks, [f"{1 - 10.0**-tick:.{tick}f}" for tick in ticks])
     axes.set_yticks(range(len(scores)), [label(name, 24) for name in identities[: len(scores)]])
     axes.set(xlim=(-0.1, 1.35 * most_nines), ylim=(max(len(scores), 5) - 0.5, -0.5))
-    axes.set_title(f"Scores; a name needs {threshold:.10g}", fontsize=10)
+    axes.set_title(f"A name needs {threshold:.10g}", fontsize=10)
     axes.grid(False)
 
 

@@ -30,6 +30,7 @@ _GAIN_WITH_IMAGES = 0.4
 """A stranger's best match grows by this many deviations with the log of the images tried."""
 _SAME_PERSON_MARGIN, _SAME_PERSON_MARGIN_OF_AN_EMBEDDING = 0.3, 0.9
 """Look-alikes stay alike in all their photos under an embedding."""
+_LEAST_TRIALS = 500
 _LEAST_GAP, _MOST_GAP_THAT_COUNTS = 1.5, 4.0
 _COPY_DISTANCE = (0.01, 0.1)
 """The least and most that a copy may differ, as a share of how much different people do."""
@@ -55,6 +56,8 @@ class _Neighbours(NamedTuple):
     to_own_person: Any
     """NaN for a person's only image."""
     to_other_person: Any
+    to_other_but_one: Any
+    """Without that person's nearest image, which may be a stray, unless it is their only one."""
     other_rows: Ints
     nearest_rows: Ints
     nearest_similarities: Any
@@ -76,11 +79,14 @@ def audit(
     def people(suspicion: Suspicion) -> frozenset[int]:
         return frozenset(gallery.labels[[suspicion.row, suspicion.other_row]].tolist())
 
+    strays = list(_mislabelled(gallery, found))
+    stray_rows = {stray.row for stray in strays}
+    # Merging two real people is the worst advice, so a wrong label never counts as grounds for it.
+    twins = [twin for twin in _same_people(gallery, found) if twin.other_row not in stray_rows]
     # Each pair of names is reported once, from the name with fewer images, which is the one to go.
-    twins = list(_same_people(gallery, found))
     twins.sort(key=lambda twin: (-gallery.counts[gallery.labels[twin.row]], twin.row))
     merged = {people(twin): twin for twin in twins}
-    strays = [stray for stray in _mislabelled(gallery, found) if people(stray) not in merged]
+    strays = [stray for stray in strays if people(stray) not in merged]
     suspicions = [*merged.values(), *strays, *_copies(gallery, found)]
     return sorted(suspicions, key=lambda suspicion: -suspicion.strength)
 
@@ -159,7 +165,7 @@ def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
     similarities = similarities.reshape(members.shape)
     similarities[members == rows[:, None, None]] = -np.inf
 
-    likeness = _likeness(similarities, _Scale.of(gallery).strangers)
+    likeness, but_one = _likeness(similarities, _Scale.of(gallery).strangers)
     each = np.arange(len(rows))
     to_others = np.where(people == labels[:, None], -np.inf, likeness)
     other = to_others.argmax(axis=1)
@@ -168,6 +174,7 @@ def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
         rows,
         likeness[:, 0],
         to_others[each, other],
+        but_one[each, other],
         members[each, other, similarities[each, other].argmax(axis=1)],
         members.reshape(len(rows), -1)[each, nearest],
         similarities.max(axis=(1, 2)),
@@ -185,17 +192,19 @@ def _padded_rows(gallery: EnrolledImages, people: Ints) -> Ints:
     return table[places.reshape(people.shape)]
 
 
-def _likeness(similarities: Any, strangers: ImpostorPrior) -> Any:
-    """To each person, by their two nearest images, so that one stray image does not decide."""
+def _likeness(similarities: Any, strangers: ImpostorPrior) -> tuple[Any, Any]:
+    """To each person: by their two nearest images, and by the second nearest alone."""
     counts = np.isfinite(similarities).sum(axis=-1)
-    second, first = np.moveaxis(fisher_z(np.sort(similarities, axis=-1)[..., -2:]), -1, 0)
-    z = (np.where(counts > 1, (first + second) / 2, first) - strangers.mean) / strangers.deviation
-    return np.where(counts, z - _GAIN_WITH_IMAGES * np.log(np.maximum(counts / 2, 1)), np.nan)
+    nearest = (fisher_z(np.sort(similarities)[..., -2:]) - strangers.mean) / strangers.deviation
+    first, second = nearest[..., 1], np.where(counts > 1, nearest[..., 0], nearest[..., 1])
+    both = (first + second) / 2 - _GAIN_WITH_IMAGES * np.log(np.maximum(counts / 2, 1))
+    second -= _GAIN_WITH_IMAGES * np.log(np.maximum(counts / 5, 1))
+    return np.where(counts, both, np.nan), second
 
 
 def _by_chance(trials: float) -> float:
     """The likeness that different people reach once in so many trials."""
-    return NormalDist().inv_cdf(1 - 1 / max(trials, 100))
+    return NormalDist().inv_cdf(1 - 1 / max(trials, _LEAST_TRIALS))
 
 
 def _same_people(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspicion]:
@@ -205,13 +214,13 @@ def _same_people(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspic
     margin = _SAME_PERSON_MARGIN_OF_AN_EMBEDDING if gallery.impostor_prior else _SAME_PERSON_MARGIN
     threshold = _by_chance(len(gallery.counts) ** 2) + margin
     by_pair: dict[tuple[int, int], list[int]] = {}
-    for entry in np.flatnonzero(found.to_other_person > threshold):
+    for entry in np.flatnonzero(found.to_other_but_one > threshold):
         pair = gallery.labels[found.rows[entry]], gallery.labels[found.other_rows[entry]]
         by_pair.setdefault(pair, []).append(entry)
     for (person, _), entries in by_pair.items():
         if 2 * len(entries) > gallery.counts[person]:
             best = entries[found.to_other_person[entries].argmax()]
-            strength = float(np.median(found.to_other_person[entries])) - threshold
+            strength = float(np.median(found.to_other_but_one[entries])) - threshold
             yield Suspicion(
                 "same-person", int(found.rows[best]), int(found.other_rows[best]), strength
             )

@@ -52,5 +52,5 @@ def test_a_decision_shows_the_face_the_threshold_and_the_reason(tmp_path, score,
     draw_path(result, names, tmp_path / "path.svg", "", decision)
     root = ElementTree.parse(tmp_path / "path.svg").getroot()
     text = " ".join(root.itertext())
-    assert all(part in text for part in (verdict, f"{score}", "0.2500", "a name needs 0.99"))
+    assert all(part in text for part in (verdict, f"{score}", "0.2500", "A name needs 0.99"))
     assert root.find(".//{*}image") is not None

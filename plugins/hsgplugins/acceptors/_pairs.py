@@ -24,6 +24,8 @@ _MEAN_PRIOR_PEOPLE, _DEVIATION_PRIOR_PEOPLE = 3, 12
 """The prior counts as this many people of the gallery."""
 _MARGIN = 0.6
 """For any law but an embedding's, which was measured on many people."""
+_BY_CHANCE = 0.3
+"""A gallery's people may be this much more alike than an embedding declares, by chance."""
 _IMAGES_COMPARED_BY_REGION = 48
 
 # How much a person is judged alone: each ramp runs from not at all to wholly.
@@ -74,7 +76,9 @@ class PairModel:
         seen, caution = _law_of(fisher_z(similarities), cohort.labels), _CAUTION
         if declared:
             # A gallery of people who look alike tightens it, and no gallery loosens it.
-            tightened = max(declared.mean, _shrunk(seen, declared, others).mean)
+            tightened = max(
+                declared.mean, _raised(_shrunk(seen, declared, others), -_BY_CHANCE).mean
+            )
             law, lone, unit = declared._replace(mean=tightened), declared, declared.deviation
         elif gallery.dimensions:
             seen = _shrunk(seen, seen._replace(deviation=_vector_deviation(gallery)), others)
