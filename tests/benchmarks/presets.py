@@ -45,7 +45,10 @@ def measured(preset, protocol, flat):
 
 
 def main(arguments=None):
-    registered = sorted(e.name for e in default_registry().entries if e.kind == "preset")
+    registry = default_registry()
+    registered = sorted(entry.name for entry in registry.entries if entry.kind == "preset")
+    # Those with a detector have pages of their own, and the default is too slow to run flat.
+    for_crops = [name for name in registered if "detector" not in registry.preset(name).recipe]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--preset", nargs="+", action="extend", choices=registered)
     parser.add_argument("--protocol", nargs="+", action="extend", metavar="NAME")
@@ -57,7 +60,7 @@ def main(arguments=None):
 
     print_header("Preset", *(f"{name}, {shape}" for name in protocols for shape in SHAPES))
     failed = False
-    for preset in chosen.preset or registered:
+    for preset in chosen.preset or for_crops:
         cells = [measured(preset, name, flat) for name in protocols for flat in SHAPES.values()]
         print_row(f"`{preset}`", *cells)
         failed |= FAILED in cells

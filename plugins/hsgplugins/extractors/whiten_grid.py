@@ -20,7 +20,9 @@ class WhitenGrid:
     The mean grid is kept, since a region that has moved still needs it in order to match.
     """
 
-    components: Annotated[int, Field(ge=1, le=2048, description="most directions to turn down")] = 32
+    components: Annotated[int, Field(ge=1, le=2048, description="most directions to turn down")] = (
+        32
+    )
     images: Annotated[int, Field(ge=8, description="most images to learn from")] = 2000
 
     takes: ClassVar[Form] = "set"

@@ -67,7 +67,8 @@ class Plda:
         scores = (probes * product_weights) @ members.mT
         scores -= (probes**2 @ square_weights)[:, :, None]
         scores -= (members**2 @ square_weights)[:, None]
-        return scores + np.sum(np.log1p(b) - 0.5 * np.log1p(2 * b))
+        scores += np.sum(np.log1p(b) - 0.5 * np.log1p(2 * b))
+        return scores
 
 
 def _covariances(

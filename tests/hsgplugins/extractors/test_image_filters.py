@@ -93,3 +93,10 @@ def test_resize_averages_to_width_by_height():
     expected = FACES.reshape(6, 12, 4, 10, 4).mean(axis=(2, 4))
     np.testing.assert_allclose(Resize((10, 12)).transform(FACES), expected, atol=1e-6)
     assert Resize((10, 12)).input_size == (12, 10)
+
+
+@pytest.mark.parametrize("stage", [Resize(size=(5, 7)), Gamma()])
+def test_filters_that_keep_colour_treat_each_channel_as_a_grey_image(stage):
+    images = np.random.default_rng(0).random((2, 12, 10, 3), np.float32)
+    channels = [stage.transform(images[..., channel].copy()) for channel in range(3)]
+    np.testing.assert_allclose(stage.transform(images), np.stack(channels, axis=-1), atol=1e-6)
