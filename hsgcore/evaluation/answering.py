@@ -10,6 +10,7 @@ from hsgcore._util.threads import Progress
 from hsgcore.contracts import Features, Ints
 from hsgcore.evaluation.outcome import Scores
 from hsgcore.search.acceptance import Recognizer
+from hsgcore.search.audit import near_duplicates
 from hsgcore.search.index import Index
 from hsgcore.search.results import Answers
 
@@ -32,7 +33,8 @@ class Answerer:
     """The identity of every row of the data."""
     probes: Ints
     """All of the split's, which arrive a piece at a time."""
-    near_duplicates: list[tuple[int, int]] = field(default_factory=list, init=False)
+    copies: list[list[int]] = field(default_factory=list, init=False)
+    """Each probe that seems to be an altered copy of an enrolled image, with that image."""
     search_seconds: float = field(default=0.0, init=False)
     accept_seconds: float = field(default=0.0, init=False)
 
@@ -61,14 +63,19 @@ class Answerer:
         }
 
     def answered(self, rows: Ints, features: Features, boxes: Any, progress: Progress) -> Columns:
+        features = tuple(map(np.asarray, features))
         answers, scores = self._timed_search(features, progress)
         ranks, images = self._ranks(rows, answers), self.gallery[answers.images[:, : self.top]]
         ranks[ranks > self.top] = 0
+        if self.recognizer:
+            originals = near_duplicates(self.recognizer.gallery, features, answers)
+            is_copy = originals >= 0
+            self.copies += np.column_stack([rows, self.gallery[originals]])[is_copy].tolist()
         claims = np.isin(rows, self._claimants)
         claim_ranks = np.where(claims, ranks, -1)
         later_scores = np.empty((claims.sum(), self._later_ranks))
         if self.recognizer and later_scores.size:
-            some = tuple(np.asarray(array)[claims] for array in features)
+            some = tuple(array[claims] for array in features)
             everyone, all_scores = self.recognizer.identify(some, len(self._people))
             claim_ranks[claims] = self._ranks(rows[claims], everyone.answers)
             later_scores = all_scores[:, self.top :]

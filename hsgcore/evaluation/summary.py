@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hsgcore.contracts import Ints
 from hsgcore.errors import InputError
+from hsgcore.evaluation.copies import is_same_picture
 from hsgcore.evaluation.curves import FALSE_ACCEPT_RATES, Curve
 from hsgcore.evaluation.data import Data
 from hsgcore.evaluation.decisions import Decisions
@@ -18,6 +19,7 @@ from hsgcore.evaluation.experiment import Contender
 from hsgcore.evaluation.outcome import Outcome
 from hsgcore.evaluation.people import PersonResult, results_by_person
 from hsgcore.evaluation.statistics import Estimate, Measures, rate
+from hsgcore.sources import Sample
 
 RANKS = (1, 5, 10)
 
@@ -203,12 +205,13 @@ class Evaluation:
     @property
     def duplicates(self) -> list[tuple[str, str]]:
         """The path of each probe that was left out, and of the same image in the gallery."""
-        return self._paths("duplicates")
+        return [(probe.path, enrolled.path) for probe, enrolled in self._twins("duplicates")]
 
-    @property
+    @cached_property
     def near_duplicates(self) -> list[tuple[str, str]]:
         """Each probe that looks like a resized or recompressed copy, with its original."""
-        return self._paths("near_duplicates")
+        suspects = self._twins("near_duplicates")
+        return [(a.path, b.path) for a, b in suspects if is_same_picture(a, b)]
 
     @cached_property
     def _answers(self) -> Measures:
@@ -229,9 +232,9 @@ class Evaluation:
             ranks | self._decisions.answers(self.false_accept_rate, rows),
         )
 
-    def _paths(self, name: str) -> list[tuple[str, str]]:
+    def _twins(self, name: str) -> list[tuple[Sample, Sample]]:
         twins, samples = dict(self._joined(name).tolist()), self.data.samples
-        return [(samples[probe].path, samples[twins[probe]].path) for probe in sorted(twins)]
+        return [(samples[probe], samples[twins[probe]]) for probe in sorted(twins)]
 
     @cached_property
     def _decisions(self) -> Decisions:

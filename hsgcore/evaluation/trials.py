@@ -106,7 +106,7 @@ def run_trial(trial: Trial, progress: Progress = no_progress, client: Any = None
         order=index.order,
         known=np.isin(trial.labels[columns["probes"]], index.identities),
         duplicates=np.array(duplicates, np.int64).reshape(-1, 2),
-        near_duplicates=np.array(answerer.near_duplicates, np.int64).reshape(-1, 2),
+        near_duplicates=np.array(answerer.copies, np.int64).reshape(-1, 2),
         failures=list(failures.items()),
         kept_ranks=answerer.top,
         people=len(index.identities),

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -75,6 +76,37 @@ def test_the_same_image_under_another_name_and_format_is_no_probe(folder):
     (pair,) = run.json["duplicates"]
     assert (pair["probe"][-8:], pair["gallery"][-5:]) == ("copy.bmp", "3.png")
     assert "copy.bmp is the same image as" in run.err
+
+
+@pytest.mark.parametrize("preset", ["default"])
+def test_altered_copies_among_the_probes_are_reported(shared, preset):
+    people = sorted((shared / "data" / "orl").glob("s*"))[:12]
+    files = {number: [(p / f"{number}.pgm", p.name) for p in people] for number in range(1, 6)}
+    write_list("gallery.csv", files[1] + files[2] + files[3])
+    Image.open(people[0] / "1.pgm").resize((69, 84)).save("smaller.png")
+    Image.open(people[1] / "2.pgm").save("again.jpg", quality=75)
+    copies = [("smaller.png", people[0].name), ("again.jpg", people[1].name)]
+    write_list("probes.csv", files[4] + files[5] + copies)
+    run = hsg("evaluate", "gallery.csv", "--probes", "probes.csv", "--preset", preset, "--json")
+    assert run.json["near_duplicates"] == [
+        {"probe": "smaller.png", "gallery": str(people[0] / "1.pgm")},
+        {"probe": "again.jpg", "gallery": str(people[1] / "2.pgm")},
+    ]
+    assert (run.status, run.json["probes"]) == (0, 26)
+    assert "again.jpg looks like a resized or recompressed copy of" in run.err
+
+
+def test_pixels_overrule_a_suspicion_of_copying(monkeypatch):
+    def suspecting_all(gallery, probes, answers, **options):
+        return answers.images[:, 0]
+
+    monkeypatch.setattr("hsgcore.evaluation.answering.near_duplicates", suspecting_all)
+    shutil.copytree("faces", "asked", ignore=shutil.ignore_patterns("[1-5].png"))
+    for path in Path("faces").glob("*/0.png"):
+        path.unlink()
+    Image.open("faces/synthetic-0002/3.png").save("asked/synthetic-0002/copy.jpg", quality=95)
+    found = hsg("evaluate", "faces", "--probes", "asked", *FLAT, "--json").json["near_duplicates"]
+    assert [Path(pair["probe"]).name for pair in found] == ["copy.jpg"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from hsgcore import Engine
-from hsgcore.evaluation import Cache, Protocol, compare, evaluate
+from hsgcore.evaluation import Cache, Protocol, answering, compare, evaluate
 from hsgcore.search.acceptance import Recognizer
 from hsgcore.sources import array_source
 from hsgplugins.extractors.pixels import Pixels
@@ -24,7 +24,7 @@ THRICE = Protocol(repeats=3)
 
 @pytest.fixture
 def work(monkeypatch):
-    """Counts the images extracted and the galleries grouped, rehearsals and acceptors aside."""
+    """Counts the images extracted and the galleries grouped, rehearsals and calibration aside."""
     counts, transform, partition = Counter(), Pixels.transform, Annealed.partition
 
     def extracting(self, batch):
@@ -35,12 +35,16 @@ def work(monkeypatch):
         counts["groupings"] += 1
         return partition(self, *arguments)
 
-    def calibrating(gallery, calibrated=Recognizer.calibrated):
-        images, recognizer = counts["images"], calibrated(gallery)
-        counts["images"] = images
-        return recognizer
+    def uncounted(function):
+        def call(*arguments):
+            images, result = counts["images"], function(*arguments)
+            counts["images"] = images
+            return result
 
-    monkeypatch.setattr(Recognizer, "calibrated", calibrating)
+        return call
+
+    monkeypatch.setattr(Recognizer, "calibrated", uncounted(Recognizer.calibrated))
+    monkeypatch.setattr(answering, "near_duplicates", uncounted(answering.near_duplicates))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr(Pixels, "transform", extracting)
     monkeypatch.setattr(Annealed, "partition", grouping)
