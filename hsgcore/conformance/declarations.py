@@ -25,7 +25,7 @@ _OPTIONAL_MEMBERS: dict[Kind, tuple[str, ...]] = {
     ),
     "selector": ("uses_identities",),
     "grouper": ("uses_features",),
-    "matcher": (*_FITTED, "takes", "pairwise", "score_products", "fingerprint"),
+    "matcher": (*_FITTED, "takes", "pairwise", "score_products", "score_regions", "fingerprint"),
 }
 _MISSPELT_FROM = 0.85
 

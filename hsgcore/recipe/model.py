@@ -27,6 +27,7 @@ _PLUGIN_KEYS: dict[str, Kind] = {
     "regrouper": "grouper",
     "per_group": "extractor",
     "matcher": "matcher",
+    "last_matcher": "matcher",
     "decision": "decision",
     "acceptor": "acceptor",
 }
@@ -81,6 +82,7 @@ class ForVectors(Table):
     """Settings that replace the recipe's on ready-made vectors, which skip some branches."""
 
     decision: Choice = None
+    last_matcher: Choice = None
     last_group_size: Count | None = None
 
 
@@ -170,14 +172,12 @@ class Recipe(Table):
 
     def for_vectors(self) -> "Recipe":
         """With the `vectors` table applied."""
-        given, changes = self.vectors or ForVectors(), dict[str, Any]()
-        if given.decision is not None:
-            changes["decision"] = given.decision
-        if given.last_group_size:
-            last = self.levels.get(LAST, Level())
-            last = last.model_copy(update={"group_size": given.last_group_size})
-            changes["levels"] = self.levels | {LAST: last}
-        return self.model_copy(update=changes)
+        given = self.vectors or ForVectors()
+        decision = self.decision if given.decision is None else given.decision
+        levels = dict(self.levels)
+        if last := plain({"matcher": given.last_matcher, "group_size": given.last_group_size}):
+            levels[LAST] = levels.get(LAST, Level()).model_copy(update=last)
+        return self.model_copy(update={"decision": decision, "levels": levels})
 
     def scoring(self, branch: Branch, level: int, last: bool) -> tuple[Any, Any]:
         """A branch's `per_group` and `matcher`. With a matcher of its own it inherits neither."""

@@ -32,7 +32,11 @@ RECIPE = {
     "keep": 10,
     "levels": {"last": {"matcher": f"{_COLLABORATIVE},pooled=true", "group_size": 48}},
     # Ready-made vectors have no elastic branch, so their scores are plain coefficients.
-    "vectors": {"decision": "nearest", "last_group_size": 96},
+    "vectors": {
+        "decision": "vote:signed=true",
+        "last_matcher": _COLLABORATIVE,
+        "last_group_size": 96,
+    },
 }
 
 
