@@ -19,6 +19,8 @@ _FALSE_DISCOVERY_RATE = 0.01
 """The share of the pairs above the threshold that strangers may be expected to make up."""
 _HIGHEST_RATE = 0.002
 """However few people an album shows, no more than this share of strangers' pairs may pass."""
+_LOWEST_RATE = 3e-6
+"""However many it shows: a stricter threshold splits people more than it keeps strangers apart."""
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 1024, 4096
 _NORMAL = NormalDist()
 
@@ -77,8 +79,8 @@ def _rate_for(pairs: Floats, strangers: ImpostorPrior) -> float:
     """The highest rate that keeps to the false discovery rate (Benjamini and Hochberg, 1995)."""
     rate = _HIGHEST_RATE
     while True:
-        pairs_above = max(np.count_nonzero(pairs >= _exceeded_by(rate, strangers)), 1)
-        allowed = _FALSE_DISCOVERY_RATE * pairs_above / len(pairs)
+        pairs_above = max(int(np.count_nonzero(pairs >= _exceeded_by(rate, strangers))), 1)
+        allowed = max(_FALSE_DISCOVERY_RATE * pairs_above / len(pairs), _LOWEST_RATE)
         if allowed >= rate:
             return rate
         rate = allowed
