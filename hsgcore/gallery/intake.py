@@ -71,7 +71,7 @@ def read(
 def batch_of(piece: Extracted) -> Batch:
     samples = [face.sample for face in piece.faces]
     images = NewImages(
-        piece.features,
+        tuple(map(np.asarray, piece.features)),  # On a cluster, this fetches them.
         digests=[face.digest for face in piece.faces],
         boxes=[face.box for face in piece.faces],
         identities=[str(sample.identity) for sample in samples],

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from hsgcore.features.reading import Extracted, Reader, nothing_usable
 from hsgcore.gallery.contents import Contents
 from hsgcore.gallery.errors import RecipeChanged
@@ -91,9 +93,10 @@ class Search:
         return self._session.searcher(contents)
 
     def _matches(self, searcher: Searcher, piece: Extracted) -> list[Match]:
-        searcher.contents.expect_shapes(piece.features)
+        features = tuple(map(np.asarray, piece.features))
+        searcher.contents.expect_shapes(features)
         results, score_rows = searcher.recognizer.identify(
-            piece.features, self.top, self._trace, self.engine.progress
+            features, self.top, self._trace, self.engine.progress
         )
         matches = []
         for face, result, scores in zip(piece.faces, results, score_rows.tolist(), strict=True):
