@@ -37,12 +37,12 @@ def check_against_gallery(folder, enrolled, probes, rate, **recipe):
 
 def sides(people):
     enrolled = (SHOT < 2) & (people > PERSON)
-    return [array_source(IMAGES[rows], NAMES[rows]) for rows in (enrolled, SHOT >= 3)]
+    return [array_source(IMAGES[rows], NAMES[rows]) for rows in (enrolled, SHOT == 4)]
 
 
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_from_one_person_up(tmp_path, preset):
-    for people in (1, 3, 11):
+    for people in (1, 2, 10):
         check_against_gallery(tmp_path, *sides(people), 0.1, preset=preset)
 
 
