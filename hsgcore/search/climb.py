@@ -144,20 +144,17 @@ def climb(
         _keep_the_best(candidates, level_plan, plugins)
 
 
-def climb_among(
-    parts: list[Floats],
-    labels: Ints,
+def climbed(
     candidates: Candidates,
     probes: list[Floats],
+    pool: Pool,
     level_plans: list[LevelPlan],
     level_plugins: list[LevelPlugins],
 ) -> Candidates:
-    """`climb` among a few gathered images, whose places are the rows. `candidates` is kept."""
-    climbing = replace(
-        candidates, scores={**candidates.scores}, cross={**candidates.cross}, history=[]
-    )
-    climb(climbing, list(map(Probes, probes)), Pool(parts, labels), level_plans, level_plugins)
-    return climbing
+    """`climb` on a copy of `candidates`, since a worker may be given the same ones again."""
+    copy = replace(candidates, scores={**candidates.scores}, cross={**candidates.cross}, history=[])
+    climb(copy, list(map(Probes, probes)), pool, level_plans, level_plugins)
+    return copy
 
 
 def _regroup(

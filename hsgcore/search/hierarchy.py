@@ -130,7 +130,8 @@ class Hierarchy:
 
     @classmethod
     def fitted(cls, merge: MergeStage, parts: list[Floats], progress: Progress) -> "Hierarchy":
-        plan, pool = merge.plan, Pool(parts, merge.labels, is_whole=len(merge.plan.spans) == 1)
+        plan = merge.plan
+        pool = Pool.of(parts, merge.labels, is_whole=len(plan.spans) == 1)
 
         def fitted_block(index: int) -> Block:
             span = plan.spans[index]

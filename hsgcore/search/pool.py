@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _GATHER_BYTES = 2**20
 class PartFeatures:
     """One part's features: (n, d) vectors or (n, k, d) sets."""
 
-    def __init__(self, features: Floats, is_whole: bool) -> None:
+    def __init__(self, features: Floats, is_whole: bool = False) -> None:
         self.features, self._is_whole = features, is_whole
         self._table: Floats | None = None
         self._products_computed = 0
@@ -90,12 +90,15 @@ def _gathered(table: Floats, first: int, rows: Ints) -> Floats:
     return gram
 
 
-class Pool:
+class Pool(NamedTuple):
     """Images that candidates are drawn from: each part's features, and the labels."""
 
-    def __init__(self, parts: list[Floats], labels: Ints, is_whole: bool = False) -> None:
-        self.parts = [PartFeatures(features, is_whole) for features in parts]
-        self.labels = labels
+    parts: list[PartFeatures]
+    labels: Ints
+
+    @classmethod
+    def of(cls, parts: list[Floats], labels: Ints, is_whole: bool = False) -> "Pool":
+        return cls([PartFeatures(features, is_whole) for features in parts], labels)
 
     def subset(self, rows: slice | Ints) -> "Pool":
-        return Pool([part.features[rows] for part in self.parts], self.labels[rows])
+        return Pool.of([part.features[rows] for part in self.parts], self.labels[rows])

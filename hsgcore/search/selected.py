@@ -40,15 +40,8 @@ class Holder(Protocol):
     def expect(self, reads: int) -> None:
         """A search is about to need so many rows, counting repeats."""
 
-    def climb(
-        self,
-        candidates: Candidates,
-        probes: list[Floats],
-        rows: Ints,
-        labels: Ints,
-        merge: MergeStage,
-    ) -> Candidates:
-        """`climb_among` these ascending rows, which have these labels."""
+    def climb(self, picked: Ints, probes: list[Floats], merge: MergeStage) -> Candidates:
+        """Take each probe's (p, k) rows through the merge stage's levels."""
 
     def warm_up(self, search: Callable[[list[Floats]], object]) -> None: ...
 
@@ -79,10 +72,7 @@ class SelectedHierarchy:
     def _search(self, parts: list[Floats], top: int, trace: bool) -> Answers:
         merge, vectors = self.merge, parts[self.selection.part]
         picked = self.holder.lookup.select(vectors, len(self._dealing))[0][:, self._dealing]
-        rows, places = np.unique(picked, return_inverse=True)
-        candidates = self.holder.climb(
-            Candidates(places), parts, rows, merge.labels[rows], merge
-        ).renumbered(rows)
+        candidates = self.holder.climb(picked, parts, merge)
         answers = merge.answer(candidates, top, partial(self._complete, vectors))
         if trace:
             answers.paths = merge.paths([], candidates)

@@ -138,7 +138,9 @@ def test_a_gallery_is_read_in_blocks_and_again_for_a_lost_worker(
         assert_same_matches(gallery.identify(probes), expected)
         processes.kill(next(iter(processes.workers)))
         assert_same_matches(gallery.identify(probes), expected)
-    assert max(sizes) < len(images) / 3
+    # The blocks come first, and then the rows that the acceptor compares.
+    assert max(sizes[:4]) < len(images) / 3
+    assert sum(sizes[:4]) == len(images) > max(sizes)
     deadline = time.monotonic() + 10
     while any(client.has_what().values()):
         assert time.monotonic() < deadline

@@ -76,25 +76,19 @@ class HeldOnWorkers:
     def expect(self, reads: int) -> None:
         """Every row is on a worker."""
 
-    def climb(
-        self,
-        candidates: Candidates,
-        probes: list[Floats],
-        rows: Ints,
-        labels: Ints,
-        merge: MergeStage,
-    ) -> Candidates:
+    def climb(self, picked: Ints, probes: list[Floats], merge: MergeStage) -> Candidates:
+        rows, places = np.unique(picked, return_inverse=True)
         meeting = Call(
             finalists,
             self._shards.pieces(rows),
             Shared(probes),
             Shared(merge.level_plugins),
-            candidates=candidates,
+            candidates=Candidates(places),
             some=slice(None),
-            labels=labels,
+            labels=merge.labels[rows],
             level_plans=merge.plan.merge,
         )
-        return self._cluster.result(meeting)
+        return self._cluster.result(meeting).renumbered(rows)
 
     def warm_up(self, search: Callable[[list[Floats]], object]) -> None:
         """Workers do that work as they come to need it."""

@@ -8,7 +8,7 @@ from hsgcore.backends.dask.features import Piece, assembled
 from hsgcore.contracts import Floats, Ints
 from hsgcore.features.projection import Projection
 from hsgcore.search.build import group_in_place
-from hsgcore.search.climb import Block, Candidates, LevelPlugins, climb_among
+from hsgcore.search.climb import Block, Candidates, LevelPlugins, climbed
 from hsgcore.search.hierarchy import BlockTrace, Hierarchy, MergeStage, survivors_of
 from hsgcore.search.plan import LevelPlan
 from hsgcore.search.pool import Pool
@@ -37,7 +37,7 @@ class Shard:
     ) -> None:
         self.features, self.order = features, order
         self._arguments = features, labels, order, share, level_plugins
-        pool = Pool(features, labels)
+        pool = Pool.of(features, labels)
         self._blocks = [
             Block(pool.subset(span), share.start + span.start, level_plans, level_plugins)
             for span, level_plans in zip(share.spans, share.level_plans, strict=True)
@@ -99,4 +99,5 @@ def finalists(
 ) -> Candidates:
     """Climb the merged levels among the images of `pieces`, for `some` of the probes."""
     probes = [features[some] for features in parts]
-    return climb_among([*assembled(pieces)], labels, candidates, probes, level_plans, level_plugins)
+    pool = Pool.of([*assembled(pieces)], labels)
+    return climbed(candidates, probes, pool, level_plans, level_plugins)
