@@ -26,7 +26,8 @@ def average_linkage(
 ) -> Ints:
     """Each unit vector's cluster. Clusters merge while their mean cosine reaches `threshold`."""
     random = np.random.default_rng(seed)
-    labels, means, sizes = np.arange(len(vectors)), vectors.copy(), np.ones(len(vectors))
+    labels, means = np.arange(len(vectors)), vectors.copy()
+    sizes = np.ones_like(labels)
     while True:
         progress("Grouping faces", 0, 1)
         roots = _merge(means, sizes, _close_pairs(means, threshold, random), threshold)
@@ -38,7 +39,7 @@ def average_linkage(
 
 
 def _merge(
-    means: Floats, sizes: Floats, pairs: list[tuple[float, int, int]], threshold: float
+    means: Floats, sizes: Ints, pairs: list[tuple[float, int, int]], threshold: float
 ) -> list[int]:
     """Merge the closest pairs first, updating `means` and `sizes`. Returns each row's root.
 
@@ -72,7 +73,7 @@ def _close_pairs(
     means: Floats, threshold: float, random: np.random.Generator
 ) -> list[tuple[float, int, int]]:
     """Each row with its best partner in each cell near it, as (-similarity, row, row)."""
-    pairs = {}
+    pairs: dict[tuple[int, int], float] = {}
     for members, seekers in _cells(means, random):
         similarities = means[seekers] @ means[members].T
         similarities[seekers[:, None] == members] = -np.inf

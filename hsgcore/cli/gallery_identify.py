@@ -31,7 +31,7 @@ _DetectorFlag = Annotated[
         help="The gallery's detector with other options: yunet:smallest=0.005 finds smaller faces.",
     ),
 ]
-_CANDIDATES_IN_JSON = 5
+_CANDIDATES = 5
 
 
 def identify(
@@ -42,7 +42,7 @@ def identify(
     ],
     top: Annotated[
         int | None,
-        typer.Option(min=1, metavar="K", help="Candidates for each face: 1, or 5 with --json."),
+        typer.Option(min=1, metavar="K", help="Candidates for each face: 1, or 5 with --json or --explain."),
     ] = None,
     rate: _RateFlag = None,
     detector: _DetectorFlag = None,
@@ -71,7 +71,7 @@ def identify(
     if explain:
         outputs.claim(explain, EXPLANATION_ENDINGS)
     annotation = Annotation(annotate, outputs) if annotate else None
-    top = top or (_CANDIDATES_IN_JSON if as_json else 1)
+    top = top or (_CANDIDATES if as_json or explain else 1)
     with opened(path, scheduler) as gallery:
         matches = gallery.identify(
             sources,
@@ -89,8 +89,8 @@ def identify(
     if annotation:
         annotation.write(matches)
     if csv:
-        with written_whole(csv) as partial:
-            partial.write_text(matches_csv(matches), encoding="utf-8", newline="")
+        with written_whole(csv) as temporary:
+            temporary.write_text(matches_csv(matches), encoding="utf-8", newline="")
     notice_unused(matches.failures, matches.skipped)
     if as_json:
         print_json(matches.to_dicts())

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hsgcore._util.files import written_whole
 from hsgcore.cli.gallery_answers import by_file
 from hsgcore.cli.outputs import Outputs
-from hsgcore.cli.wording import shown_name
+from hsgcore.cli.wording import shown_name, shown_score
 from hsgcore.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ class Annotation:
             raise InputError("--annotate needs images, not vectors")
         files = self._files_in_folder(inputs) if self._is_folder else [self._only_file(inputs)]
         for faces, file in zip(inputs, files, strict=True):
-            with written_whole(file) as partial:
-                _annotate(faces, partial)
+            with written_whole(file) as temporary:
+                _annotate(faces, temporary)
 
     def _only_file(self, inputs: list[list["Match"]]) -> Path:
         if len(inputs) > 1:
@@ -108,7 +109,8 @@ def write_explanation(
         left, top, width, height = match.box
         face = face[top : top + height, left : left + width]
     scores = [candidate.score for candidate in match.candidates]
-    decision = Decision(face if face.ndim > 1 else None, scores, 1 - match.threshold)
+    shown = partial(shown_score, needed=match.threshold)
+    decision = Decision(face if face.ndim > 1 else None, scores, 1 - match.threshold, shown)
     title = f"{match.path}: {shown_name(match.identity)}"
-    with written_whole(destination) as partial:
-        draw_path(matches[0].result, identities, partial, title, decision)
+    with written_whole(destination) as temporary:
+        draw_path(matches[0].result, identities, temporary, title, decision)

@@ -39,6 +39,7 @@ def test_a_sound_gallery_has_no_findings(hsg):
 @pytest.mark.parametrize(
     ("kind", "source", "name", "images"),
     [
+        ("mislabelled", f"spare/{AWKWARD}/0.png", IDENTITIES[-1], 6),
         ("same-person", f"spare/{AWKWARD}", "alias", 8),
     ],
 )
