@@ -10,6 +10,10 @@ from hsgcore.contracts import Features, Floats, Ints, Pixels, State
 
 T = TypeVar("T")
 
+LEAST_DEVIATION = 0.005
+"""It keeps a gallery of copies from dividing by zero."""
+_DEVIATIONS_BETWEEN_DECILES = 2.563
+
 
 class Ranking(Protocol):
     """A search's answers as (probes, top) arrays, the best identity first."""
@@ -30,6 +34,13 @@ class ImpostorPrior(NamedTuple):
 
     mean: float
     deviation: float
+
+    @classmethod
+    def among(cls, pairs: Floats, labels: Ints) -> "ImpostorPrior":
+        """From (n, n) values of z, by quantiles, which a few wrong labels do not move."""
+        between_people = pairs[labels[:, None] != labels]
+        low, median, high = np.quantile(between_people, [0.1, 0.5, 0.9]).tolist()
+        return cls(median, max((high - low) / _DEVIATIONS_BETWEEN_DECILES, LEAST_DEVIATION))
 
 
 class Faces(Protocol):

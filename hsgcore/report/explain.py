@@ -173,15 +173,15 @@ def _draw_decision(
     figure: Figure, place: SubplotSpec, identities: Sequence[Any], decision: Decision
 ) -> None:
     """The face, the scores against the threshold, and the verdict in words."""
-    face_place, scores_place, words_place = place.subgridspec(3, 1, height_ratios=(3, 4, 2))
-    face_axes, words_axes = figure.add_subplot(face_place), figure.add_subplot(words_place)
+    grid = place.subgridspec(3, 1, height_ratios=(3, 4, 2))
+    face_axes, words_axes = figure.add_subplot(grid[0]), figure.add_subplot(grid[2])
     if decision.face is not None:
         face_axes.imshow(decision.face, cmap="gray", vmin=0, vmax=255)
     words = textwrap.fill(_verdict(identities[0], decision), 36)
     words_axes.text(0, 1, words, va="top", in_layout=False)
     face_axes.set_axis_off()
     words_axes.set_axis_off()
-    _draw_scores(figure.add_subplot(scores_place), identities, decision)
+    _draw_scores(figure.add_subplot(grid[1]), identities, decision)
 
 
 def _draw_scores(axes: Axes, identities: Sequence[Any], decision: Decision) -> None:

@@ -11,33 +11,23 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from hsgcore._util.threads import Progress, no_progress
-from hsgcore.arrays import fisher_z, resized, spaced
+from hsgcore.arrays import fisher_z, spaced
 from hsgcore.contracts import Features, Ints
 from hsgcore.contracts.acceptor import ImpostorPrior, Ranking
 from hsgcore.search.acceptance import EnrolledImages
+from hsgcore.search.audit_scale import AuditScale
 
 Kind = Literal["mislabelled", "same-person", "duplicate"]
 
 _ROWS_AT_ONCE = 512
 _RANKS = 5
-_IMAGES_OF_A_PERSON = 256
-_SAMPLE_IMAGES = 256
-_LEAST_PEOPLE = 4
-"""With fewer, and no prior, nothing says how alike different people can be."""
-_FALLBACK = ImpostorPrior(0.5, 0.1)
-_LEAST_DEVIATION = 0.005
+_IMAGES_OF_A_PERSON, _IMAGES_MATCHED_BY_REGION = 256, 3
 _GAIN_WITH_IMAGES = 0.4
 """A stranger's best match grows by this many deviations with the log of the images tried."""
 _SAME_PERSON_MARGIN, _SAME_PERSON_MARGIN_OF_AN_EMBEDDING = 0.3, 0.9
 """Look-alikes stay alike in all their photos under an embedding."""
 _LEAST_TRIALS = 500
 _LEAST_GAP, _MOST_GAP_THAT_COUNTS = 1.5, 4.0
-_COPY_DISTANCE = (0.01, 0.1)
-"""The least and most that a copy may differ, as a share of how much different people do."""
-_COPY_DISTANCE_OF_AN_EMBEDDING = 0.05
-_COPY_TO_NEAREST_SHOT = 0.25
-"""Where each person's shots are much alike, a copy must be closer still."""
-_SAMPLE_PEOPLE, _SHOTS_EACH, _LEAST_SHOTS = 8, 64, 20
 
 
 class Suspicion(NamedTuple):
@@ -91,67 +81,17 @@ def audit(
     return sorted(suspicions, key=lambda suspicion: -suspicion.strength)
 
 
-def near_duplicates(gallery: EnrolledImages, probes: Features, ranking: Ranking) -> Ints:
-    """For each probe, the row of which it is a resized or recompressed copy, or -1."""
+def near_duplicates(
+    gallery: EnrolledImages, probes: Features, ranking: Ranking, leniency: float = 1
+) -> Ints:
+    """For each probe, the row of which it is a resized or recompressed copy, or -1.
+
+    `leniency` multiplies how much a copy may differ, for a caller that confirms by other means.
+    """
     rows = ranking.images[:, :1]
     similarities = gallery.similarity_to(gallery.faces(probes), rows)
-    return np.where(similarities > _Scale.of(gallery).copy_similarity, rows, -1)[:, 0]
-
-
-class _Scale(NamedTuple):
-    """How alike different people are in this gallery, and how alike copies are."""
-
-    strangers: ImpostorPrior
-    is_measured: bool
-    copy_similarity: float
-
-    @classmethod
-    def of(cls, gallery: EnrolledImages) -> "_Scale":
-        return gallery.once(cls, lambda: cls._measured(gallery))
-
-    @classmethod
-    def _measured(cls, gallery: EnrolledImages) -> "_Scale":
-        rows = spaced(np.arange(len(gallery.labels)), _SAMPLE_IMAGES)
-        faces, labels = gallery.faces(gallery.features(rows)), gallery.labels[rows]
-        strangers = gallery.impostor_prior or _FALLBACK
-        has_enough = len(np.unique(labels)) >= _LEAST_PEOPLE
-        if has_enough:
-            pairs = fisher_z(faces.similarity(faces)[labels[:, None] != labels])
-            low, median, high = np.quantile(pairs, [0.16, 0.5, 0.84]).tolist()
-            if gallery.impostor_prior:
-                strangers = strangers._replace(mean=max(strangers.mean, median))
-            else:
-                strangers = ImpostorPrior(median, max((high - low) / 2, _LEAST_DEVIATION))
-        distance = _copy_distance(gallery) * (1 - np.tanh(strangers.mean))
-        distance = min(distance, _COPY_TO_NEAREST_SHOT * _distance_between_shots(gallery))
-        return cls(strangers, has_enough or bool(gallery.impostor_prior), float(1 - distance))
-
-
-def _copy_distance(gallery: EnrolledImages) -> float:
-    """A few times what halving an image does to the recipe's features, as `_COPY_DISTANCE`."""
-    least, most = _COPY_DISTANCE
-    if gallery.dimensions:
-        return least
-    if gallery.impostor_prior:
-        return _COPY_DISTANCE_OF_AN_EMBEDDING
-    random, side = np.random.default_rng(0), 96
-    octaves = [random.random((6, cells, cells), np.float32) for cells in (4, 8, 16, 32)]
-    textures = sum(resized(octave, (side, side)) * 2 / len(octave[0]) for octave in octaves)
-    images = (255 * np.asarray(textures)).astype(np.uint8)
-    halved = resized(images, (side // 2, side // 2))
-    originals, copies = (gallery.faces(gallery.extract(batch)) for batch in (images, halved))
-    distances = 1 - originals.similarity(copies)
-    share = np.median(np.diag(distances)) / max(np.median(distances), 1e-9)
-    return float(np.clip(3 * share, least, most))
-
-
-def _distance_between_shots(gallery: EnrolledImages) -> float:
-    """The usual distance from an image to the nearest of its person's, if enough show it."""
-    distances: list[float] = []
-    for person in spaced(np.flatnonzero(gallery.counts > 2), _SAMPLE_PEOPLE):
-        faces = gallery.faces(gallery.features(spaced(gallery.rows_of(person), _SHOTS_EACH)))
-        distances.extend(1 - np.sort(faces.similarity(faces), axis=1)[:, -2])
-    return float(np.median(distances)) if len(distances) >= _LEAST_SHOTS else np.inf
+    allowed = leniency * (1 - AuditScale.of(gallery).copy_similarity)
+    return np.where(1 - similarities < allowed, rows, -1)[:, 0]
 
 
 def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
@@ -165,7 +105,12 @@ def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
     similarities = similarities.reshape(members.shape)
     similarities[members == rows[:, None, None]] = -np.inf
 
-    likeness, but_one = _likeness(similarities, _Scale.of(gallery).strangers)
+    scale, counts = AuditScale.of(gallery), np.isfinite(similarities).sum(axis=-1)
+    if scale.by_regions:
+        regional = _by_regions(gallery, features, members, similarities)
+        likeness, but_one = _likeness(regional, counts, scale.by_regions)
+    else:
+        likeness, but_one = _likeness(similarities, counts, scale.strangers)
     each = np.arange(len(rows))
     to_others = np.where(people == labels[:, None], -np.inf, likeness)
     other = to_others.argmax(axis=1)
@@ -181,6 +126,19 @@ def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
     )
 
 
+def _by_regions(gallery: EnrolledImages, probes: Features, members: Ints, similarities: Any) -> Any:
+    """The similarities of each person's nearest few images, measured again region by region."""
+    nearest = np.argsort(-similarities)[..., :_IMAGES_MATCHED_BY_REGION]
+    found = np.take_along_axis(similarities, nearest, axis=-1)
+    for probe, rows in enumerate(np.take_along_axis(members, nearest, axis=-1)):
+        is_real = np.isfinite(found[probe])
+        image = gallery.regions(tuple(array[probe : probe + 1] for array in probes))
+        others = gallery.regions(gallery.features(rows[is_real]))
+        if image and others:
+            found[probe, is_real] = image.similarity(others)[0]
+    return found
+
+
 def _padded_rows(gallery: EnrolledImages, people: Ints) -> Ints:
     """(*people.shape, images): each person's rows, then -1."""
     distinct, places = np.unique(people, return_inverse=True)
@@ -192,9 +150,8 @@ def _padded_rows(gallery: EnrolledImages, people: Ints) -> Ints:
     return table[places.reshape(people.shape)]
 
 
-def _likeness(similarities: Any, strangers: ImpostorPrior) -> tuple[Any, Any]:
+def _likeness(similarities: Any, counts: Ints, strangers: ImpostorPrior) -> tuple[Any, Any]:
     """To each person: by their two nearest images, and by the second nearest alone."""
-    counts = np.isfinite(similarities).sum(axis=-1)
     nearest = (fisher_z(np.sort(similarities)[..., -2:]) - strangers.mean) / strangers.deviation
     first, second = nearest[..., 1], np.where(counts > 1, nearest[..., 0], nearest[..., 1])
     both = (first + second) / 2 - _GAIN_WITH_IMAGES * np.log(np.maximum(counts / 2, 1))
@@ -209,12 +166,12 @@ def _by_chance(trials: float) -> float:
 
 def _same_people(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspicion]:
     """People most of whose images are closer to one other person than chance allows."""
-    if not _Scale.of(gallery).is_measured:
+    if not AuditScale.of(gallery).is_measured:
         return
     margin = _SAME_PERSON_MARGIN_OF_AN_EMBEDDING if gallery.impostor_prior else _SAME_PERSON_MARGIN
     threshold = _by_chance(len(gallery.counts) ** 2) + margin
     by_pair: dict[tuple[int, int], list[int]] = {}
-    for entry in np.flatnonzero(found.to_other_but_one > threshold):
+    for entry in np.flatnonzero(found.to_other_but_one > threshold).tolist():
         pair = gallery.labels[found.rows[entry]], gallery.labels[found.other_rows[entry]]
         by_pair.setdefault(pair, []).append(entry)
     for (person, _), entries in by_pair.items():
@@ -240,7 +197,9 @@ def _mislabelled(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspic
 def _copies(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspicion]:
     """Each pair once, from its later row."""
     pairs = {}
-    for entry in np.flatnonzero(found.nearest_similarities > _Scale.of(gallery).copy_similarity):
+    for entry in np.flatnonzero(
+        found.nearest_similarities > AuditScale.of(gallery).copy_similarity
+    ):
         earlier, later = sorted([int(found.rows[entry]), int(found.nearest_rows[entry])])
         pairs[later, earlier] = min(float(found.nearest_similarities[entry]) - 1, 0)
     for (later, earlier), strength in pairs.items():

@@ -146,7 +146,7 @@ class Comparer:
                 offsets = vectors @ np.full(length, 1 / length, np.float32)
             centred.append(vectors - offsets[:, None])
             lengths = np.sqrt(np.vecdot(centred[-1], centred[-1]))
-            size = np.stack([offsets * length**0.5, lengths], axis=1, dtype=np.float64)
+            size: Any = np.stack([offsets * length**0.5, lengths], axis=1, dtype=np.float64)
             sizes.append(size if branch in self._lengths_matter else unit_rows(size))
         weights = [self._weights[branch] for branch in self._branches]
         return VectorFaces(fused(centred, weights), np.hstack(sizes))

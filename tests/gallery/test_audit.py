@@ -95,6 +95,15 @@ def test_ten_wrong_labels_in_orl(shared, tmp_path):
     assert len(found) - hits <= 2
 
 
+def test_second_names_in_orl(shared, tmp_path):
+    people = list(people_of("orl").items())[:20]
+    pairs = [(file, name) for name, files in people for file in files[:5]]
+    pairs += [(file, f"{name} again") for name, files in people[:5] for file in files[5:7]]
+    found = summary(audited(tmp_path / "g.hsg", pairs, preset="default"))
+    assert len(found) >= 4
+    assert set(found) <= {("same-person", f"{name} again", name) for name, _ in people[:5]}
+
+
 def test_a_clubs_two_mistakes_lead_the_list(models, tmp_path):
     assert len(audited(tmp_path / "a.hsg", protocol("lfw-club")[0], preset="photo")) <= 1
     pairs = protocol("lfw-club-mistakes")[0]

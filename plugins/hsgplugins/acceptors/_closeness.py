@@ -31,7 +31,7 @@ class Surroundings(NamedTuple):
     neighbours: Any
     """The mean for the nearest few people, each by their nearest image."""
     rival: Any
-    """The nearest person, by their mean image."""
+    """The nearest person, by their images but the nearest, which may be mislabelled."""
 
 
 class Cues(NamedTuple):
@@ -73,10 +73,14 @@ class Cohort:
         if len(members) == 1:
             return Surroundings(np.zeros(len(people)), np.zeros(len(people)))
         z, is_other = fisher_z(similarities), members != people[:, None]
-        nearest = np.where(is_other, np.maximum.reduceat(z, starts, axis=1), -np.inf)
-        means = np.where(is_other, np.add.reduceat(z, starts, axis=1) / counts, -np.inf)
-        few = np.sort(nearest, axis=1)[:, -min(_NEIGHBOURS, len(members) - 1) :]
-        return Surroundings(few.mean(axis=1), means.max(axis=1))
+        nearest, totals = (how.reduceat(z, starts, axis=1) for how in (np.maximum, np.add))
+        means = np.where(
+            counts > 2, (totals - nearest) / np.maximum(counts - 1, 1), totals / counts
+        )
+        few = np.sort(np.where(is_other, nearest, -np.inf))[
+            :, -min(_NEIGHBOURS, len(members) - 1) :
+        ]
+        return Surroundings(few.mean(axis=1), means.max(axis=1, where=is_other, initial=-np.inf))
 
 
 @dataclass(frozen=True)

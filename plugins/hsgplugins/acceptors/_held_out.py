@@ -21,13 +21,13 @@ _MOST_KEPT_IMAGES, _MOST_KEPT_OF_A_PERSON, _MOST_SOUGHT_IMAGES = 10_000, 300, 30
 _ENOUGH_IMAGES, _ENOUGH_PEOPLE = 300, 16
 
 _CLOSENESS_WEIGHT = 0.27
-_MOST_DISTINCTION_SHARE = 0.7
+_MOST_DISTINCTION_SHARE = 0.85
 """Its share of the evidence grows with the number of images that people have."""
 _DISTINCTION_TO_LEAD = 2.0
 """A stranger's lead varies this much more than their distinction, each relative to the typical."""
 
 # Strangers' evidence follows much the same Gumbel law for all data and recipes that were measured.
-_USUAL_SCALE, _USUAL_SCALE_OF_DISTINCTION = 0.42, 0.27
+_USUAL_SCALE, _USUAL_SCALE_OF_DISTINCTION = 0.42, 0.315
 _SCALE_PRIOR_PEOPLE, _FEW_PEOPLE_MARGIN = 80, 1.65
 _IMAGES_AS_ONE_PERSON = 5
 """One person's images are far from independent."""

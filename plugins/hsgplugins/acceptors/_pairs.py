@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from hsgcore.arrays import fisher_z, spaced
-from hsgcore.contracts import Ints
 from hsgcore.contracts.acceptor import Enrolled, ImpostorPrior
 from hsgplugins.acceptors._closeness import Cohort, Cues, Views, abundance, cues_for, some_rows
-from hsgplugins.acceptors._prior import LEAST_DEVIATION, reference_priors
+from hsgplugins.acceptors._prior import reference_priors
 
 _SKEW = 0.08
 """Look-alikes are commoner than a normal law allows. Measured on four million pairs of LFW."""
@@ -73,7 +72,7 @@ class PairModel:
             return cls(*law, *law, caution=0, unit=law.deviation, neighbours=0, rival=0, variety=1)
 
         similarities = cohort.faces.similarity(cohort.faces)
-        seen, caution = _law_of(fisher_z(similarities), cohort.labels), _CAUTION
+        seen, caution = ImpostorPrior.among(fisher_z(similarities), cohort.labels), _CAUTION
         if declared:
             # A gallery of people who look alike tightens it, and no gallery loosens it.
             tightened = max(
@@ -95,7 +94,7 @@ class PairModel:
         low, neighbours, high = np.quantile(around.neighbours, [0.25, 0.5, 0.75]).tolist()
         variety = max((high - low) / unit / _USUAL_VARIETY, 1)
         # The cohort holds a small part of such a gallery, and so makes more people seem isolated.
-        variety *= 1 + abundance(gallery)
+        variety *= 1 + 2 * abundance(gallery) ** 2
         return cls(*law, *lone, caution, unit, neighbours, float(np.median(around.rival)), variety)
 
     def standardised(self, closeness: Any, images: Any) -> Any:
@@ -153,17 +152,13 @@ def _gain_from(images: Any) -> Any:
     return _GAIN * np.log(np.minimum(images, _MOST_IMAGES_THAT_GAIN))
 
 
-def _law_of(closeness: Any, labels: Ints) -> ImpostorPrior:
-    """From quantiles, which the few pairs that wrong labels bring in do not move."""
-    low, median, high = np.quantile(closeness[labels[:, None] != labels], [0.1, 0.5, 0.9]).tolist()
-    return ImpostorPrior(median, (high - low) / (2 * NormalDist().inv_cdf(0.9)))
-
-
 def _law_by_regions(gallery: Enrolled) -> ImpostorPrior | None:
     people = spaced(np.arange(len(gallery.counts)), _IMAGES_COMPARED_BY_REGION)
     rows = some_rows(gallery, people, _IMAGES_COMPARED_BY_REGION // len(people))
     views = Views.of(gallery, gallery.features(rows))
-    return None if views.regions is None else _law_of(views.pairs(views)[0], gallery.labels[rows])
+    if views.regions is None:
+        return None
+    return ImpostorPrior.among(views.pairs(views)[0], gallery.labels[rows])
 
 
 def _law_of_one_person(gallery: Enrolled) -> ImpostorPrior:
@@ -191,4 +186,4 @@ def _shrunk(seen: ImpostorPrior, prior: ImpostorPrior, people: int) -> ImpostorP
     mean = np.average([seen.mean, prior.mean], weights=[people, _MEAN_PRIOR_PEOPLE])
     variances = [seen.deviation**2, prior.deviation**2]
     variance = np.average(variances, weights=[people, _DEVIATION_PRIOR_PEOPLE])
-    return ImpostorPrior(float(mean), max(float(variance**0.5), LEAST_DEVIATION))
+    return ImpostorPrior(float(mean), float(variance**0.5))

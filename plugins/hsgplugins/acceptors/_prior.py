@@ -11,10 +11,8 @@ import numpy as np
 
 from hsgcore.arrays import spaced
 from hsgcore.contracts import Pixels
-from hsgcore.contracts.acceptor import Enrolled, ImpostorPrior
+from hsgcore.contracts.acceptor import LEAST_DEVIATION, Enrolled, ImpostorPrior
 from hsgplugins.acceptors._closeness import Views
-
-LEAST_DEVIATION = 0.005
 
 _FACES = 40
 _ENROLLED_IMAGES, _PEOPLE_WHO_NEED_SMOOTH_FACES = 8, 10

@@ -84,13 +84,12 @@ class Calibrated:
 
         stands_out = np.minimum(held_out.share_below(evidence), is_close(_SLACK))
         very_close = is_close(-_MARGIN_WITHOUT_LEAD - held_out.closeness_excess)
-        # Those behind the first go by their leads, and are otherwise no better than a stranger.
-        behind = Evidence(
-            leads[:, 1:],
-            np.minimum(evidence.closeness, held_out.typical_closeness)[:, None],
-            np.minimum(evidence.distinction, held_out.typical_distinction)[:, None],
-        )
-        return np.column_stack([np.maximum(stands_out, very_close), held_out.share_below(behind)])
+        # Leads alone fill the lower half of the scale. They order those behind the first, and keep
+        # a first that is refused above them, as verification curves need.
+        by_lead = Evidence(leads, held_out.typical_closeness, held_out.typical_distinction)
+        scores = held_out.share_below(by_lead) / 2
+        scores[:, 0] = np.max([scores[:, 0], stands_out, very_close], axis=0)
+        return scores
 
 
 @hookimpl
