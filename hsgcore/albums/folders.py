@@ -3,17 +3,17 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 
 from PIL import Image
 
 from hsgcore._util.threads import Progress, parallel_map
-from hsgcore.contracts import Box, Pixels
+from hsgcore.contracts import Box
 from hsgcore.errors import InputError
 from hsgcore.features.reading import Face
-from hsgcore.sources import Sample
 
 _CUT_OUT_WIDTHS = 2.4
 """A cut-out's side in face widths: enough of a scene that it reads as a photo, and not a crop."""
@@ -60,28 +60,27 @@ def _files_of(faces: list[Face]) -> list[tuple[str, str, bytes]]:
         return [
             (name.name[:_LONGEST_STEM], ".png", _encoded(Image.fromarray(sample.load()), "PNG"))
         ]
+    photo, boxes = Image.fromarray(sample.load()), [face.box for face in faces if face.box]
     return [
-        (f"{stem}-face{number}", ".jpg", content)
-        for number, content in enumerate(_cut_outs(sample, faces), 1)
+        (f"{stem}-face{number}", ".jpg", _encoded(_cut_out(photo, box, boxes), "JPEG"))
+        for number, box in enumerate(boxes, 1)
     ]
 
 
-def _cut_outs(sample: Sample, faces: list[Face]) -> Iterator[bytes]:
-    image = sample.load()
-    photo = Image.fromarray(image)
-    for face in faces:
-        yield _encoded(_centred_on(photo, face.box or _whole(image)), "JPEG")
-
-
-def _whole(image: Pixels) -> Box:
-    return Box(0, 0, image.shape[1], image.shape[0])
-
-
-def _centred_on(photo: Image.Image, box: Box) -> Image.Image:
-    """A square in which this face is the main one. It is black where it passes the photo's edge."""
+def _cut_out(photo: Image.Image, box: Box, all_boxes: Sequence[Box]) -> Image.Image:
+    """A square around one face. Its neighbours are covered, so that no detector takes them."""
     side = round(_CUT_OUT_WIDTHS * (box.width * box.height) ** 0.5)
     left, top = box.left + (box.width - side) // 2, box.top + (box.height - side) // 2
     square = photo.crop((left, top, left + side, top + side))
+
+    def in_square(face: Box) -> tuple[int, int, int, int]:
+        x, y = face.left - left, face.top - top
+        return x, y, x + face.width, y + face.height
+
+    face = square.crop(in_square(box))
+    for other in all_boxes:
+        square.paste("grey", in_square(other))
+    square.paste(face, in_square(box))
     return square.resize([max(side, _LEAST_CUT_OUT_SIDE)] * 2, Image.Resampling.BICUBIC)
 
 
@@ -92,9 +91,13 @@ def _encoded(picture: Image.Image, image_format: str) -> bytes:
 
 
 def _create(path: Path, content: bytes) -> None:
+    """A file that was not there. A full disk leaves no part of it."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(content)
+        with ExitStack() as undo:
+            with path.open("xb") as file:
+                undo.callback(path.unlink)
+                file.write(content)
+            undo.pop_all()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -19,11 +19,11 @@ from hsgcore.sources import Source
 
 @dataclass(frozen=True)
 class Workspace:
-    """An engine, and the pipeline that its first source calls for."""
+    """An engine, and the pipeline that one of its sources calls for."""
 
     engine: Engine
-    first_source: Source
-    first_reader: Reader
+    founding_source: Source
+    founding_reader: Reader
     notice: str | None
     """Which recipe was chosen, if the caller left that open."""
 
@@ -42,7 +42,7 @@ class Workspace:
 
     @property
     def pipeline(self) -> Pipeline:
-        return self.first_reader.pipeline
+        return self.founding_reader.pipeline
 
     def read(self, sources: Sequence[Source], every_face: bool = False) -> Extracted:
         """The faces of all the sources. Having none is an error."""
@@ -52,11 +52,16 @@ class Workspace:
         return found
 
     def _read_one(self, source: Source, every_face: bool) -> Extracted:
-        if source is self.first_source:
-            reader = replace(self.first_reader, every_face=every_face)
+        if source is self.founding_source:
+            reader = replace(self.founding_reader, every_face=every_face)
         else:
             reader = Reader.for_source(self.pipeline, source, every_face)
         return self.engine.backend.read(reader, source, self.engine.progress)
+
+
+def largest(sources: Sequence[Source]) -> Source:
+    """The source to choose the recipe by, so that one stray image named first does not."""
+    return max(sources, key=lambda source: len(source.samples))
 
 
 def as_vectors(

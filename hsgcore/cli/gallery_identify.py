@@ -42,7 +42,9 @@ def identify(
     ],
     top: Annotated[
         int | None,
-        typer.Option(min=1, metavar="K", help="Candidates for each face: 1, or 5 with --json or --explain."),
+        typer.Option(
+            min=1, metavar="K", help="Candidates for each face: 1, or 5 with --json or --explain."
+        ),
     ] = None,
     rate: _RateFlag = None,
     detector: _DetectorFlag = None,

@@ -81,6 +81,11 @@ def test_lfw_album(shared, models):
     assert pairwise_f(source.identities, found) >= 95
 
 
+def test_a_stray_image_named_first_does_not_choose_the_recipe(shared, models):
+    album = sort_faces([shared / "faults" / "black.png", shared / "data" / "lfw" / "Lucy_Liu"])
+    assert ("photo preset" in album.notice, len(album.failures)) == (True, 1)
+
+
 def test_renamed_folders_enroll_rightly_group_photos_included(shared, models, tmp_path):
     names = ["Lucy_Liu", "Mike_Krzyzewski"]
     album = tmp_path / "album"
@@ -100,6 +105,7 @@ def test_renamed_folders_enroll_rightly_group_photos_included(shared, models, tm
         assert (tmp_path / "sorted" / name / f"{name}.png").read_bytes() in before.values()
     with Gallery.open(tmp_path / "g.hsg", create=True) as gallery:
         report = gallery.enroll(tmp_path / "sorted")
+        assert report.several_faces == []
         assert (report.failures, Counter(gallery.image_identities)) == ([], dict.fromkeys(names, 2))
         gallery.remove(images=[album / f"{name}.png" for name in names])
         assert [gallery.identify(lfw_photo(shared, name, 3))[0].identity for name in names] == names
