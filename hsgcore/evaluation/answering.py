@@ -17,6 +17,8 @@ from hsgcore.search.results import Answers
 MOST_RANKS, _FEWEST_RANKS = 100, 10
 _MOST_SCORES = 20_000_000
 _MOST_LATER_SCORES = 5_000_000
+_LENIENCY_FOR_IMAGES = 6
+"""The check for copies can be loose where pixels will confirm what it finds."""
 
 Columns = dict[str, Any]
 
@@ -68,7 +70,9 @@ class Answerer:
         ranks, images = self._ranks(rows, answers), self.gallery[answers.images[:, : self.top]]
         ranks[ranks > self.top] = 0
         if self.recognizer:
-            originals = near_duplicates(self.recognizer.gallery, features, answers)
+            gallery = self.recognizer.gallery
+            leniency = 1 if gallery.dimensions else _LENIENCY_FOR_IMAGES
+            originals = near_duplicates(gallery, features, answers, leniency)
             is_copy = originals >= 0
             self.copies += np.column_stack([rows, self.gallery[originals]])[is_copy].tolist()
         claims = np.isin(rows, self._claimants)

@@ -78,7 +78,7 @@ def test_the_same_image_under_another_name_and_format_is_no_probe(folder):
     assert "copy.bmp is the same image as" in run.err
 
 
-@pytest.mark.parametrize("preset", ["default"])
+@pytest.mark.parametrize("preset", ["default", "eigenface"])
 def test_altered_copies_among_the_probes_are_reported(shared, preset):
     people = sorted((shared / "data" / "orl").glob("s*"))[:12]
     files = {number: [(p / f"{number}.pgm", p.name) for p in people] for number in range(1, 6)}
@@ -97,7 +97,7 @@ def test_altered_copies_among_the_probes_are_reported(shared, preset):
 
 
 def test_pixels_overrule_a_suspicion_of_copying(monkeypatch):
-    def suspecting_all(gallery, probes, answers, **options):
+    def suspecting_all(gallery, probes, answers, leniency):
         return answers.images[:, 0]
 
     monkeypatch.setattr("hsgcore.evaluation.answering.near_duplicates", suspecting_all)
