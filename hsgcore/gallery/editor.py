@@ -151,17 +151,23 @@ class Editor:
         self._replace_entries(before.entries[kept], list(before.names))
         self._update(images=len(kept), changes=before.header.changes + len(rows))
 
-    def rename(self, old: str, new: str) -> None:
-        """If `new` is enrolled too, the two become one."""
-        names, entries = list(self.contents.names), self.contents.entries.copy()
-        if new in names:
-            entries["label"][entries["label"] == names.index(old)] = names.index(new)
-            self._replace_entries(entries, names)
-            self.drop_fit()  # It took them for two people.
-        else:
-            names[names.index(old)] = new
-            self.contents.columns.names.replace(names)
-            self._update()
+    def rename(self, label: int, name: str) -> None:
+        """To a name that nobody has."""
+        names = list(self.contents.names)
+        names[label] = name
+        self.contents.columns.names.replace(names)
+        self._update()
+
+    def relabel(self, rows: Ints, name: str) -> None:
+        """Give these images to a person, who may be enrolled or new."""
+        names, entries = [*self.contents.names, name], self.contents.entries.copy()
+        entries["label"][rows] = names.index(name)
+        people = self.header.people
+        self._replace_entries(entries, names)
+        self._update(changes=self.header.changes + len(rows))
+        # The fit learnt wrong labels, or was calibrated on one person as two.
+        if entries["fitted"][rows].any() or self.header.people < people:
+            self.drop_fit()
 
     def clear(self) -> None:
         """Forget all that came of any image."""

@@ -43,7 +43,7 @@ def enroll(session: Session, sources: Sequence[Source], face: Any, detector: Any
 
     while True:
         stored, pipeline = session.file.read(current)
-        choice = None if pipeline else session.choose_recipe(stored, sources[0])
+        choice = None if pipeline else session.choose_recipe(stored, sources)
         header = session.with_choice(stored, choice.arguments) if choice else stored
         engine = session.engine(header)
         taken = intake.read(engine, sources, pipeline, face, detector)
@@ -148,7 +148,7 @@ def _enrolled_faces(
 def _how_to_move(face: _EnrolledFace) -> str:
     return (
         f"the same image is already enrolled as {quoted(face.identity)}, from {face.path}. "
-        f"To move it, remove it with {argument('images', face.path)} and enroll it again"
+        f"To move it, use rename with {argument('images', face.path)}, or remove it first"
     )
 
 

@@ -127,7 +127,7 @@ class Gallery:
         stored = self._stored_header()
         if stored.images:
             return None
-        return self._session.choose_recipe(stored, self._labelled(source, identities, identity)[0])
+        return self._session.choose_recipe(stored, self._labelled(source, identities, identity))
 
     def identify(
         self,
@@ -194,9 +194,12 @@ class Gallery:
         names = [name for given in identities for name in _as_several(given)]
         return removing.remove(self._session, names, images)
 
-    def rename(self, old: Any, new: Any, *, merge: bool = False) -> int:
-        """Rename a person, or with `merge` join them to another. Returns their number of images."""
-        return removing.rename(self._session, old, new, merge)
+    def rename(self, old: Any, new: Any, *, merge: bool = False, images: Any = None) -> int:
+        """Rename a person, or with `merge` join them to another. Returns the images' number.
+
+        With `images`, as for `remove`, only `old`'s faces in those go to `new`, enrolled or not.
+        """
+        return removing.rename(self._session, old, new, merge, images)
 
     def refit(
         self, preset: str | None = None, recipe: RecipeLike | None = None, **keys: Any

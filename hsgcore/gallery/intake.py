@@ -40,7 +40,7 @@ def read(
     face: Any = None,
     detector: Any = None,
 ) -> Intake:
-    """Extract every source's features. With no `pipeline` yet, the first usable source sets it."""
+    """Extract every source's features. With no `pipeline` yet, the largest usable source sets it."""
     report = Enrollment()
     batches: list[Batch] = []
     stills = [_stills(engine, source, face, detector, report) for source in sources]
@@ -68,6 +68,11 @@ def read(
     return Intake(StoredLayout.of(pipeline.layout), batches, report)
 
 
+def largest_first(sources: Sequence[Source]) -> list[Source]:
+    """The order in which sources may shape a new gallery, so that a stray file does not."""
+    return sorted(sources, key=lambda source: (len(source.samples), source.is_video), reverse=True)
+
+
 def batch_of(piece: Extracted) -> Batch:
     samples = [face.sample for face in piece.faces]
     images = NewImages(
@@ -91,13 +96,14 @@ def _stills(engine: Engine, source: Source, face: Any, detector: Any, report: En
 
 
 def _founder(engine: Engine, sources: Sequence[Source]) -> tuple[Source, Reader]:
-    """The first usable source, and its reader."""
-    for source in sources[:-1]:
+    """The largest usable source, and its reader."""
+    *larger, smallest = largest_first(sources)
+    for source in larger:
         try:
             return source, Reader.for_new_gallery(engine.composed, source)
         except InputError:
             continue  # Reading the source names what is wrong with it.
-    return sources[-1], Reader.for_new_gallery(engine.composed, sources[-1])
+    return smallest, Reader.for_new_gallery(engine.composed, smallest)
 
 
 def _vector_batches(engine: Engine, pipeline: Pipeline, samples: ArraySamples) -> Iterator[Batch]:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hsgcore.contracts import Ints
 from hsgcore.errors import HsgError, UnusableImage, argument
 from hsgcore.gallery import upkeep
 from hsgcore.gallery.contents import Contents
@@ -19,7 +18,7 @@ from hsgcore.sources import Sample, clean_identity, content_digest, printable, s
 
 
 class _Wanted(NamedTuple):
-    """An image to remove."""
+    """An image to remove or to rename."""
 
     name: str
     digests: list[bytes]
@@ -29,36 +28,45 @@ class _Wanted(NamedTuple):
 
 
 def remove(session: Session, identities: Sequence[object], images: Any) -> int:
-    header = session.file.read(lambda contents: contents.header)
-    wanted = _wanted_images(images, header.holds_vectors)
+    wanted = _wanted_images(session, images)
     with session.editing() as editor:
         contents = editor.contents
         labels = [enrolled_label(contents, identity) for identity in identities]
         is_removed = np.isin(contents.labels, labels)
         for image in wanted:
             is_removed[_rows_of(image, contents)] = True
-        rows: Ints = np.flatnonzero(is_removed)
+        rows = np.flatnonzero(is_removed)
         if len(rows):
             editor.remove(rows)
         _refit_if_possible(session, editor)
     return len(rows)
 
 
-def rename(session: Session, old: object, new: object, merge: bool) -> int:
+def rename(session: Session, old: object, new: object, merge: bool, images: Any) -> int:
+    """All of a person's images, or only their faces in `images`."""
+    wanted = None if images is None else _wanted_images(session, images)
     with session.editing() as editor:
-        label, names = enrolled_label(editor.contents, old), list(editor.contents.names)
-        images = int(np.count_nonzero(editor.contents.labels == label))
-        old_name, new_name = names.pop(label), clean_identity(str(new))
-        if new_name != old_name:
-            refuse_lookalikes([new_name], names)
-            if new_name in names and not merge:
+        contents, name = editor.contents, clean_identity(str(new))
+        label, others = enrolled_label(contents, old), list(contents.names)
+        if wanted is None:
+            rows = np.flatnonzero(contents.labels == label)
+            del others[label]
+        else:
+            found = {row for image in wanted for row in _rows_of(image, contents, label)}
+            rows = np.array(sorted(found), np.int64)
+        if name != contents.names[label] and len(rows):
+            refuse_lookalikes([name], others)
+            if wanted is None and name not in others:
+                editor.rename(label, name)
+            elif wanted or merge:
+                editor.relabel(rows, name)
+            else:
                 raise GalleryError(
-                    f"{quoted(new_name)} is enrolled too. If they are one person, "
+                    f"{quoted(name)} is enrolled too. If they are one person, "
                     f"use {argument('merge', True)}."
                 )
-            editor.rename(old_name, new_name)
         _refit_if_possible(session, editor)
-    return images
+    return len(rows)
 
 
 def _refit_if_possible(session: Session, editor: Editor) -> None:
@@ -72,7 +80,8 @@ def _refit_if_possible(session: Session, editor: Editor) -> None:
             pass  # The next search fits in memory, and reports what is wrong.
 
 
-def _wanted_images(images: Any, vectors: bool | None) -> list[_Wanted]:
+def _wanted_images(session: Session, images: Any) -> list[_Wanted]:
+    vectors = session.file.read(lambda contents: contents.header.holds_vectors)
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
         (source,) = sources_of(images, labelled=False, vectors=vectors)
         return [_wanted_content(sample, number) for number, sample in enumerate(source.samples)]
@@ -104,19 +113,24 @@ def _digests_of(sample: Sample) -> list[bytes]:
     return list(filter(None, [content_digest(sample.load()), sample.former_digest()]))
 
 
-def _rows_of(image: _Wanted, contents: Contents) -> list[int]:
-    """The faces with this content or, as a file may be gone, those from its path."""
-    if rows := contents.rows_with(image.digests):
+def _rows_of(image: _Wanted, contents: Contents, label: int | None = None) -> list[int]:
+    """The faces of `label`, or of anyone, with this content or else from this path."""
+
+    def theirs(rows: Iterable[int]) -> list[int]:
+        return [row for row in rows if label is None or contents.entries["label"][row] == label]
+
+    if rows := theirs(contents.rows_with(image.digests)):
         return rows
     paths = list(contents.paths) if image.paths else []
-    rows = [row for row, path in enumerate(paths) if path in image.paths]
+    rows = theirs(row for row, path in enumerate(paths) if path in image.paths)
     if (count := len({contents.digest_of(row) for row in rows})) > 1:
         raise GalleryError(
             f"{count} different images were enrolled from {image.name}: "
-            "give a copy of the one to remove"
+            "give a copy of the one that is meant"
         )
     video_frames = tuple(f"{path}#t=" for path in image.paths)
-    rows = rows or [row for row, path in enumerate(paths) if path.startswith(video_frames)]
+    rows = rows or theirs(row for row, path in enumerate(paths) if path.startswith(video_frames))
     if not rows:
-        raise GalleryError(f"{image.name} is not enrolled in {contents.tables.path}")
+        whose = "" if label is None else f" as {quoted(contents.names[label])}"
+        raise GalleryError(f"{image.name} is not enrolled{whose} in {contents.tables.path}")
     return rows

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from hsgcore.gallery.editor import Editor
 from hsgcore.gallery.errors import GalleryError
 from hsgcore.gallery.file import GalleryFile
 from hsgcore.gallery.header import Header
+from hsgcore.gallery.intake import largest_first
 from hsgcore.gallery.upkeep import Searcher
 from hsgcore.recipe.tables import plain
 from hsgcore.registry import Registry
@@ -62,9 +63,10 @@ class Session:
     def with_rate(self, stored: Header) -> Header:
         return stored.changed(false_accept_rate=self._rate) if self._rate else stored
 
-    def choose_recipe(self, stored: Header, source: Source) -> RecipeChoice:
-        """For an empty gallery that starts from this source."""
-        return choose_recipe(self._arguments_while_empty(stored), source, self.registry)
+    def choose_recipe(self, stored: Header, sources: Sequence[Source]) -> RecipeChoice:
+        """For an empty gallery that starts from these sources."""
+        largest = largest_first(sources)[0]
+        return choose_recipe(self._arguments_while_empty(stored), largest, self.registry)
 
     def with_choice(self, stored: Header, arguments: Mapping[str, Any]) -> Header:
         """The header of an empty gallery with this recipe."""

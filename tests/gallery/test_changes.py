@@ -201,9 +201,11 @@ def test_an_image_under_another_name_can_be_moved_as_the_message_says(tmp_path):
     with Gallery(tmp_path / "g.hsg", **COSINE) as gallery:
         gallery.enroll(tmp_path / "faces")
         (failure,) = gallery.enroll(image, identity="Ada").failures
-        assert f"remove it with images={str(image)!r} and enroll it again" in failure.reason
-        gallery.remove(images=str(image))
-        assert gallery.enroll(image, identity="Ada").added == 1
+        assert f"use rename with images={str(image)!r}" in failure.reason
+        assert gallery.rename(image.parent.name, "Ada", images=str(image)) == 1
+        assert gallery.enroll(image, identity="Ada").already_enrolled == 1
+        with pytest.raises(GalleryError, match=f"not enrolled as '{image.parent.name}'"):
+            gallery.rename(image.parent.name, "Grace", images=image)
 
 
 def test_results_turn_into_json(gallery):

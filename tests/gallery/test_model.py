@@ -60,6 +60,12 @@ class History:
             assert self.gallery.rename(old, new, merge=True) == Counter(self.model.values())[old]
             self.model = {row: new if held == old else held for row, held in self.model.items()}
 
+    def rename_image(self):
+        if self.model:
+            row, new = self.random.choice(list(self.model)), name(self.random.randrange(PEOPLE + 3))
+            assert self.gallery.rename(self.model[row], new, images=VECTORS[row]) == 1
+            self.model[row] = new
+
     def refit(self):
         if self.has_plugins:
             self.gallery.refit()
@@ -97,7 +103,7 @@ def test_any_history_leaves_what_the_model_holds_and_no_more(tmp_path, monkeypat
     monkeypatch.setattr(upkeep, "_ALWAYS_REFITTED", 10)
     history = History(tmp_path / "g.hsg", seed, selector)
     steps = [history.enroll] * 4 + [history.remove_person, history.remove_images]
-    steps += [history.rename, history.refit, history.reopen]
+    steps += [history.rename, history.rename_image, history.refit, history.reopen]
     erased = 0
     for _ in range(40):
         before = dict(history.model)

@@ -37,6 +37,13 @@ def test_with_no_recipe_photos_get_the_photo_preset(tmp_path, folder, models, cr
         assert gallery.enroll(folder).notice is None
 
 
+def test_a_stray_that_is_named_first_does_not_choose_the_recipe(tmp_path, folder, models):
+    Image.new("L", (90, 90)).save(tmp_path / "black.png")
+    with Gallery(tmp_path / "g.hsg") as gallery:
+        report = gallery.enroll([tmp_path / "black.png", folder / NAMES[0]], identity="Ada")
+        assert (report.added, gallery.info().preset, gallery.info().holds) == (2, "photo", "photos")
+
+
 def test_without_models_it_warns_and_can_move_later(tmp_path, shared, folder, request):
     with Gallery(tmp_path / "g.hsg") as gallery:
         with pytest.warns(MissingModelsWarning, match="hsg models fetch"):
@@ -70,6 +77,8 @@ def test_each_face_of_a_photo_can_have_its_name_and_keeps_it_in_a_move(tmp_path,
         probes = [lfw_photo(shared, name, 3) for name in (NAMES[0], NAMES[2])]
         nearest = [gallery.identify(probe)[0].candidates[0].identity for probe in probes]
         assert nearest == ["left", "right"]
+        assert gallery.rename("left", "Abdullah", images=photo) == 1
+        assert gallery.identities == ["Abdullah", "right"]
         assert gallery.remove(images=photo) == 2
 
 
