@@ -40,7 +40,7 @@ def read(
     face: Any = None,
     detector: Any = None,
 ) -> Intake:
-    """Extract every source's features. With no `pipeline` yet, the largest usable source sets it."""
+    """Extract every source's features. With no `pipeline` yet, the largest usable one sets it."""
     report = Enrollment()
     batches: list[Batch] = []
     stills = [_stills(engine, source, face, detector, report) for source in sources]

@@ -114,8 +114,9 @@ def test_a_lock_that_is_never_lifted_is_named(tmp_path, monkeypatch):
             Gallery.open(path)
 
 
-def test_damage_anywhere_is_named_or_changes_no_answer(tmp_path):
-    whole = make_gallery(tmp_path / "g.hsg", **FITTED).read_bytes()
+@pytest.mark.parametrize("selector", ["none", "ivfpq:min_images=40,keep=20"])
+def test_damage_anywhere_is_named_or_changes_no_answer(tmp_path, selector):
+    whole = make_gallery(tmp_path / "g.hsg", selector=selector, **FITTED).read_bytes()
     probes, random = people(range(14), 1, start=4)[0], np.random.default_rng(0)
     with Gallery.open(tmp_path / "g.hsg") as gallery:
         expected = answers(gallery, probes)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from hsgcore import Gallery
 from hsgcore.errors import PluginError, RecipeError
@@ -25,8 +26,9 @@ def names(gallery):
     return [match.identity for match in gallery.identify(PROBES)]
 
 
-def test_format_1_answers_and_can_be_changed(format_1):
-    with Gallery.open(format_1) as gallery:
+@pytest.mark.parametrize("dump", ["format-1.sql", "format-2.sql"])
+def test_each_format_answers_and_can_be_changed(tmp_path, dump):
+    with Gallery.open(from_dump(dump, tmp_path / "stored.hsg")) as gallery:
         assert gallery.info(check=True).images == 22
         assert names(gallery) == EXPECTED
         report = gallery.enroll(images_of(1, 4)[[0, 1, 3]], identity="001")
@@ -121,6 +123,17 @@ def test_format_1_accepts_the_preset_that_made_it(format_1, migrated):
     for other in ({"preset": "default"}, {"preset": "fast", "keep": 3}):
         with pytest.raises(RecipeError, match="contradicts"):
             Gallery.open(format_1, **other)
+
+
+def test_a_photo_that_format_1_read_sideways_is_still_known(format_1, tmp_path):
+    plain, turned = tmp_path / "plain.jpg", tmp_path / "turned.jpg"
+    image = Image.fromarray(images_of(30, 1)[0])
+    image.save(plain)
+    image.save(turned, xmp=b'<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>')
+    with Gallery.open(format_1) as gallery:
+        gallery.enroll(plain, identity="Ada")  # What version 0.1 made of the turned one.
+        assert gallery.enroll(turned, identity="Ada").already_enrolled == 1
+        assert gallery.remove(images=turned) == 1
 
 
 def test_the_documented_reader_gives_the_features(format_1, monkeypatch):

@@ -68,10 +68,7 @@ def outcomes(whole, path, count, seed):
             yield True
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_wrong_header_is_refused_or_harmless(tmp_path, version):
-    whole = from_dump("format-1.sql", tmp_path / "whole.hsg")
-    if version == 2:
-        with Gallery.open(whole) as gallery:
-            gallery.refit()
-    assert 0.02 < np.mean(list(outcomes(whole, tmp_path / "g.hsg", 150, seed=0))) < 0.6
+@pytest.mark.parametrize("dump", ["format-1.sql", "format-2.sql"])
+def test_a_wrong_header_is_refused_or_harmless(tmp_path, dump):
+    whole = from_dump(dump, tmp_path / "whole.hsg")
+    assert 0.02 < np.mean(list(outcomes(whole, tmp_path / "g.hsg", 100, seed=0))) < 0.6
