@@ -114,13 +114,14 @@ class Enrollment:
     """What `audit` suspects of the new images. None if the gallery is too large to check."""
 
     def to_dict(self) -> dict[str, Any]:
+        findings = [finding.to_dict() for finding in self.findings or ()]
         return vars(self) | {
             "failures": [
                 {"path": failure.sample.path, "reason": failure.reason} for failure in self.failures
             ],
             "several_faces": [{"path": path, "faces": count} for path, count in self.several_faces],
             "framings": [{"source": name, "kind": framing.kind} for name, framing in self.framings],
-            "findings": self.findings and [finding.to_dict() for finding in self.findings],
+            "findings": None if self.findings is None else findings,
         }
 
 
