@@ -130,11 +130,20 @@ def rename(
     merge: Annotated[
         bool, typer.Option("--merge", help="NEW is enrolled too, and they are one person.")
     ] = False,
+    images: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--image", "--images", metavar="PATH", help="Move only this image to NEW. Repeatable."
+        ),
+    ] = None,
 ) -> None:
-    """Change a person's name, or merge two names of one person."""
+    """Change a person's name, merge two names, or correct one image's label."""
     with opened(path) as gallery:
-        images = gallery.rename(old, new, merge=merge)
-    print(escaped(f"Renamed '{old}' to '{new}', with {counted(images, 'image')}."))
+        changed = counted(gallery.rename(old, new, merge=merge, images=images or None), "image")
+    if images:
+        print(escaped(f"Moved {changed} from '{old}' to '{new}'."))
+    else:
+        print(escaped(f"Renamed '{old}' to '{new}', with {changed}."))
 
 
 @with_recipe_flags

@@ -18,10 +18,8 @@ def described(finding: "Finding") -> str:
         )
     elif finding.kind == "duplicate":
         sentence = f"{image} of {name} seems to be a copy of {finding.other_image}"
-        if finding.other not in (None, finding.identity):
+        if finding.other != finding.identity:
             sentence += f" of {other}"
-    elif finding.other is None:
-        sentence = f"{image} is enrolled as {name}, but looks like somebody else"
     else:
         sentence = f"{image} is enrolled as {name}, but looks like {other}"
     return escaped(sentence)
@@ -29,13 +27,9 @@ def described(finding: "Finding") -> str:
 
 def mending_command(finding: "Finding", gallery: str) -> str:
     gallery = os.path.join(".", gallery) if gallery.startswith("-") else gallery
-    if finding.kind == "same-person":
-        names = [finding.identity, str(finding.other)]
-        end_of_flags = ["--"] if any(name.startswith("-") for name in names) else []
-        return shell_command("rename", gallery, "--merge", *end_of_flags, *names)
-    remove = shell_command("remove", gallery, "--image", finding.image)
-    # An array's row, a video's frame or a photo that is gone cannot be enrolled again by its path.
-    if finding.kind == "duplicate" or finding.other is None or not os.path.isfile(finding.image):
-        return remove
-    enroll = shell_command("enroll", gallery, finding.image, "--identity", finding.other)
-    return f"{remove} && {enroll}"
+    if finding.kind == "duplicate":
+        return shell_command("remove", gallery, "--image", finding.image)
+    flags = ["--merge"] if finding.kind == "same-person" else ["--image", finding.image]
+    if finding.identity.startswith("-") or finding.other.startswith("-"):
+        return shell_command("rename", gallery, *flags, "--", finding.identity, finding.other)
+    return shell_command("rename", gallery, finding.identity, finding.other, *flags)

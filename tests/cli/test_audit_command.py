@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+from PIL import Image
 
 from hsgcore.cli.console import shell_command
 from tests.cli.running import command_in
@@ -26,11 +27,6 @@ def hsg(tmp_path, monkeypatch, capfd):
     return run
 
 
-def mend(hsg, commands):
-    for command in commands.split(" && "):
-        assert hsg(*shlex.split(command)[1:]).status == 0
-
-
 def test_a_sound_gallery_has_no_findings(hsg):
     assert hsg("audit", "my g.hsg")[:2] == (0, "Nothing looks wrong in 60 images.\n")
     assert hsg("audit", "my g.hsg", "--json").out == "[]\n"
@@ -50,10 +46,19 @@ def test_a_mistake_is_suspected_and_its_command_mends_it(hsg, kind, source, name
     assert finding["command"] in enrolled.err
     status, out, _ = hsg("audit", "my g.hsg")
     assert (status, finding["command"] in out) == (0, True)
-    mend(hsg, finding["command"])
+    assert hsg(*shlex.split(finding["command"])[1:]).status == 0
     held = json.loads(hsg("info", "my g.hsg", "--images", "--json").out)
     assert (len(held["identities"]), len(held["paths"][AWKWARD])) == (12, images)
     assert hsg("audit", "my g.hsg", "--json").out == "[]\n"
+
+
+def test_a_copy_is_found_and_its_command_removes_it(hsg):
+    brighter = IMAGES[0].astype(int) + 1
+    Image.fromarray(brighter.clip(0, 255).astype("uint8")).save("a copy.png")
+    hsg("enroll", "my g.hsg", "a copy.png", "--identity", AWKWARD)
+    (finding,) = json.loads(hsg("audit", "my g.hsg", "--json").out)
+    assert (finding["kind"], finding["image"].endswith("a copy.png")) == ("duplicate", True)
+    assert hsg(*shlex.split(finding["command"])[1:]).out.startswith("Removed 1 image")
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
