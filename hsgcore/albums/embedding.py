@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hsgcore._util.files import written_whole
-from hsgcore.albums.reading import Workspace, as_vectors, largest
+from hsgcore.albums.reading import Workspace, as_vectors
 from hsgcore.contracts import Floats, Ints
 from hsgcore.features.reading import Face, Failure
-from hsgcore.sources import sources_of, stored_path
+from hsgcore.sources import largest_first, sources_of, stored_path
 
 _NO_BOX = (-1, -1, -1, -1)
 
@@ -55,7 +55,7 @@ def embed_faces(source: Any, *, every_face: bool = False, **options: Any) -> Emb
     `options` are `registry`, `progress`, and a recipe as `Engine` takes it.
     """
     sources = sources_of(source, labelled=False)
-    workspace = Workspace.starting_from(largest(sources), **options)
+    workspace = Workspace.starting_from(largest_first(sources)[0], **options)
     found = workspace.read(sources, every_face or any(None in s.identities for s in sources))
     rows, names = _named_rows(found.faces, every_face)
     faces, chains = [found.faces[row] for row in rows], workspace.pipeline.chains

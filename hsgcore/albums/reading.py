@@ -59,11 +59,6 @@ class Workspace:
         return self.engine.backend.read(reader, source, self.engine.progress)
 
 
-def largest(sources: Sequence[Source]) -> Source:
-    """The source to choose the recipe by, so that one stray image named first does not."""
-    return max(sources, key=lambda source: len(source.samples))
-
-
 def as_vectors(
     arrays: Sequence[Floats], weights: Sequence[float], are_sets: Sequence[bool]
 ) -> Floats:

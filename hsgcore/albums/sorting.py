@@ -10,13 +10,13 @@ import numpy as np
 from hsgcore._util.threads import Progress, no_progress
 from hsgcore.albums.folders import refuse_used_folder, write_folders
 from hsgcore.albums.linkage import average_linkage
-from hsgcore.albums.reading import Workspace, largest
+from hsgcore.albums.reading import Workspace
 from hsgcore.albums.threshold import vectors_and_threshold
 from hsgcore.contracts import Box, Ints
 from hsgcore.errors import InputError, argument
 from hsgcore.features.reading import Failure
 from hsgcore.search.acceptance import checked_rate
-from hsgcore.sources import Sample, sources_of
+from hsgcore.sources import Sample, largest_first, sources_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,9 +80,9 @@ def sort_faces(
     sources = sources_of(source, labelled=False)
     if into is not None:
         refuse_used_folder(into)
-        if largest(sources).holds_vectors:
+        if largest_first(sources)[0].holds_vectors:
             raise InputError(f"{argument('into', os.fspath(into))} needs images, not vectors")
-    workspace = Workspace.starting_from(largest(sources), progress=progress, **options)
+    workspace = Workspace.starting_from(largest_first(sources)[0], progress=progress, **options)
     found = workspace.read(sources, every_face=True)
     vectors, threshold = vectors_and_threshold(workspace, found.features, rate)
     clusters = average_linkage(vectors, threshold, workspace.engine.recipe.seed, progress)

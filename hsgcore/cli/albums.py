@@ -47,11 +47,10 @@ def sort(
 ) -> None:
     """Group the faces of unlabelled photos by person. Your files are never moved or changed."""
     from hsgcore.albums import sort_faces
-    from hsgcore.albums.reading import largest
-    from hsgcore.sources import sources_of
+    from hsgcore.sources import largest_first, sources_of
 
     listed = sources_of(sources, labelled=False)
-    recipe = recipe_for(flags, largest(listed))
+    recipe = recipe_for(flags, largest_first(listed)[0])
     with progress_display() as progress:
         album = sort_faces(listed, into=into, false_accept_rate=rate, progress=progress, **recipe)
     notice_unused(album.failures, album.skipped)
@@ -132,12 +131,11 @@ def embed(
     gives its main face, and any other photo all its faces.
     """
     from hsgcore.albums import embed_faces
-    from hsgcore.albums.reading import largest
-    from hsgcore.sources import sources_of
+    from hsgcore.sources import largest_first, sources_of
 
     Outputs(sources, overwrite).claim(output, [".npz"])
     listed = sources_of(sources, labelled=False)
-    recipe = recipe_for(flags, largest(listed))
+    recipe = recipe_for(flags, largest_first(listed)[0])
     with progress_display() as progress:
         embeddings = embed_faces(listed, every_face=every_face, progress=progress, **recipe)
     embeddings.save(output)

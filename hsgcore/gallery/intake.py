@@ -14,7 +14,7 @@ from hsgcore.features.video import frames_to_enroll
 from hsgcore.gallery.editor import NewImages
 from hsgcore.gallery.header import StoredLayout
 from hsgcore.gallery.reports import Enrollment
-from hsgcore.sources import Sample, Source, stored_path, vector_digests
+from hsgcore.sources import Sample, Source, largest_first, stored_path, vector_digests
 from hsgcore.sources.samples import ArraySamples
 
 _VECTOR_BYTES_AT_ONCE = 2**24
@@ -66,11 +66,6 @@ def read(
     if not batches:
         raise nothing_usable(report.failures)
     return Intake(StoredLayout.of(pipeline.layout), batches, report)
-
-
-def largest_first(sources: Sequence[Source]) -> list[Source]:
-    """The order in which sources may shape a new gallery, so that a stray file does not."""
-    return sorted(sources, key=lambda source: (len(source.samples), source.is_video), reverse=True)
 
 
 def batch_of(piece: Extracted) -> Batch:

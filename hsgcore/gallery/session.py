@@ -17,11 +17,10 @@ from hsgcore.gallery.editor import Editor
 from hsgcore.gallery.errors import GalleryError
 from hsgcore.gallery.file import GalleryFile
 from hsgcore.gallery.header import Header
-from hsgcore.gallery.intake import largest_first
 from hsgcore.gallery.upkeep import Searcher
 from hsgcore.recipe.tables import plain
 from hsgcore.registry import Registry
-from hsgcore.sources import Source
+from hsgcore.sources import Source, largest_first
 
 
 class Session:

@@ -2,7 +2,7 @@
 
 from hsgcore.sources.batches import array_source, as_batch
 from hsgcore.sources.blank import refuse_blank
-from hsgcore.sources.given import sources_of
+from hsgcore.sources.given import largest_first, sources_of
 from hsgcore.sources.images import read_image
 from hsgcore.sources.locations import read_source
 from hsgcore.sources.pixels import content_digest, to_grey, vector_digests
@@ -15,6 +15,7 @@ __all__ = [
     "as_batch",
     "clean_identity",
     "content_digest",
+    "largest_first",
     "printable",
     "read_image",
     "read_source",

@@ -53,6 +53,11 @@ def sources_of(
     return [array_source(items, [identities] * len(items) if one_name else identities)]
 
 
+def largest_first(sources: Iterable[Source]) -> list[Source]:
+    """The order in which sources may settle the recipe and framing, so a stray file does not."""
+    return sorted(sources, key=lambda source: (len(source.samples), source.is_video), reverse=True)
+
+
 def _is_file_or_source(given: Any) -> bool:
     is_data = isinstance(given, str | os.PathLike | Source | bytes | bytearray | memoryview)
     return is_data or hasattr(given, "read")
