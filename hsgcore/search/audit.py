@@ -15,7 +15,7 @@ from hsgcore.arrays import fisher_z, spaced
 from hsgcore.contracts import Features, Ints
 from hsgcore.contracts.acceptor import ImpostorPrior, Ranking
 from hsgcore.search.acceptance import EnrolledImages
-from hsgcore.search.audit_scale import AuditScale
+from hsgcore.search.audit_scale import LEAST_PEOPLE, AuditScale
 
 Kind = Literal["mislabelled", "same-person", "duplicate"]
 
@@ -26,6 +26,8 @@ _GAIN_WITH_IMAGES = 0.4
 """A stranger's best match grows by this many deviations with the log of the images tried."""
 _SAME_PERSON_MARGIN, _SAME_PERSON_MARGIN_OF_AN_EMBEDDING = 0.3, 0.9
 """Look-alikes stay alike in all their photos under an embedding."""
+_MARGIN_AMONG_FEW = 0.4
+"""A few people cannot show that their camera makes everyone more alike."""
 _LEAST_TRIALS = 500
 _LEAST_GAP, _MOST_GAP_THAT_COUNTS = 1.5, 4.0
 
@@ -70,7 +72,9 @@ def audit(
         return frozenset(gallery.labels[[suspicion.row, suspicion.other_row]].tolist())
 
     strays = list(_mislabelled(gallery, found))
-    stray_rows = {stray.row for stray in strays}
+    stray_rows = {stray.row: stray.strength for stray in strays}
+    # A stray makes the image that it resembles look mislabelled too, though less so.
+    strays = [stray for stray in strays if stray_rows.get(stray.other_row, 0) <= stray.strength]
     # Merging two real people is the worst advice, so a wrong label never counts as grounds for it.
     twins = [twin for twin in _same_people(gallery, found) if twin.other_row not in stray_rows]
     # Each pair of names is reported once, from the name with fewer images, which is the one to go.
@@ -119,7 +123,7 @@ def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
         rows,
         likeness[:, 0],
         to_others[each, other],
-        but_one[each, other],
+        np.where(np.isfinite(to_others), but_one, -np.inf)[each, other],
         members[each, other, similarities[each, other].argmax(axis=1)],
         members.reshape(len(rows), -1)[each, nearest],
         similarities.max(axis=(1, 2)),
@@ -169,6 +173,8 @@ def _same_people(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspic
     if not AuditScale.of(gallery).is_measured:
         return
     margin = _SAME_PERSON_MARGIN_OF_AN_EMBEDDING if gallery.impostor_prior else _SAME_PERSON_MARGIN
+    if len(gallery.counts) < LEAST_PEOPLE:
+        margin += _MARGIN_AMONG_FEW
     threshold = _by_chance(len(gallery.counts) ** 2) + margin
     by_pair: dict[tuple[int, int], list[int]] = {}
     for entry in np.flatnonzero(found.to_other_but_one > threshold).tolist():

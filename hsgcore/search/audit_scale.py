@@ -10,7 +10,7 @@ from hsgcore.contracts.acceptor import Faces, ImpostorPrior
 from hsgcore.search.acceptance import EnrolledImages
 
 _SAMPLE_IMAGES, _SAMPLE_IMAGES_BY_REGION = 256, 64
-_LEAST_PEOPLE = 4
+LEAST_PEOPLE = 4
 """With fewer, and no prior, nothing says how alike different people can be."""
 _FALLBACK = ImpostorPrior(0.5, 0.1)
 _COPY_DISTANCE = (0.01, 0.1)
@@ -37,7 +37,7 @@ class AuditScale(NamedTuple):
         rows = spaced(np.arange(len(gallery.labels)), _SAMPLE_IMAGES)
         faces, labels = gallery.faces(gallery.features(rows)), gallery.labels[rows]
         strangers, by_regions = gallery.impostor_prior or _FALLBACK, None
-        has_enough = len(np.unique(labels)) >= _LEAST_PEOPLE
+        has_enough = len(np.unique(labels)) >= LEAST_PEOPLE
         if has_enough:
             seen = _law_of(faces, labels)
             declared = gallery.impostor_prior

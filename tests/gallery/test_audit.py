@@ -52,7 +52,8 @@ def test_wrong_labels_are_never_grounds_for_merging(tmp_path, strays):
 def test_a_few_clips_give_no_findings(shared, models, tmp_path):
     with Gallery(tmp_path / "g.hsg", preset="photo") as gallery:
         for signer in "ABC":
-            gallery.enroll(min((shared / "data" / "clips" / signer).iterdir()), identity=signer)
+            clip = min((shared / "data" / "clips" / signer).iterdir())
+            assert gallery.enroll(clip, identity=signer).findings == []
         assert gallery.audit() == []
 
 

@@ -1,7 +1,7 @@
 """What a probe shares with one person and with nobody else in the gallery.
 
 It is their partial correlation given the other people's images, which takes out light and pose.
-It tells most where each person has many images, whose votes fill a search's last group.
+Unlike a search's scores, it does not saturate when one person's images fill the last group.
 """
 
 from dataclasses import dataclass
@@ -12,9 +12,10 @@ import numpy as np
 from hsgcore.arrays import spaced
 from hsgcore.contracts import Ints
 from hsgcore.contracts.acceptor import Enrolled, Faces
-from hsgplugins.acceptors._closeness import Views, blend_closeness
+from hsgplugins.acceptors._closeness import Views, abundance, blend_closeness
 
-_BACKGROUND_IMAGES = 768
+_BACKGROUND_IMAGES = (256, 768)
+"""More are worth reading where people have many images each."""
 _RIDGE = 0.1
 _NEAREST_IMAGES = 16
 
@@ -29,7 +30,8 @@ class _Background:
     @classmethod
     def of(cls, gallery: Enrolled) -> "_Background":
         def sample() -> _Background:
-            rows = spaced(np.arange(len(gallery.labels)), _BACKGROUND_IMAGES)
+            most = int(np.interp(abundance(gallery), (0, 1), _BACKGROUND_IMAGES))
+            rows = spaced(np.arange(len(gallery.labels)), most)
             faces = gallery.faces(gallery.features(rows))
             gram = faces.similarity(faces)
             precision = np.linalg.inv((gram + gram.T) / 2 + _RIDGE * np.eye(len(rows)))

@@ -21,7 +21,7 @@ _MOST_KEPT_IMAGES, _MOST_KEPT_OF_A_PERSON, _MOST_SOUGHT_IMAGES = 10_000, 300, 30
 _ENOUGH_IMAGES, _ENOUGH_PEOPLE = 300, 16
 
 _CLOSENESS_WEIGHT = 0.27
-_MOST_DISTINCTION_SHARE = 0.85
+_DISTINCTION_SHARES = (0.5, 0.85)
 """Its share of the evidence grows with the number of images that people have."""
 _DISTINCTION_TO_LEAD = 2.0
 """A stranger's lead varies this much more than their distinction, each relative to the typical."""
@@ -80,7 +80,9 @@ class HeldOutModel:
     @classmethod
     def measured(cls, gallery: Enrolled, pairs: PairModel) -> "HeldOutModel":
         """From people who are held out, and sought in a gallery that was fitted without them."""
-        share = _MOST_DISTINCTION_SHARE * abundance(gallery)
+        share = float(np.interp(abundance(gallery), (0, 1), _DISTINCTION_SHARES))
+        if len(_sample_of_people(gallery)) < len(gallery.counts):
+            share = 0  # Strangers' distinction grows with the gallery, so a sample understates it.
         folds = list(_folds(gallery, pairs, needs_distinction=share > 0))
         evidence = Evidence(*np.hstack([found for found, _ in folds]))
         people = np.concatenate([held for _, held in folds])
@@ -139,12 +141,17 @@ def leads_of(ranking: Ranking) -> Any:
     return leads
 
 
+def _sample_of_people(gallery: Enrolled) -> Ints:
+    """Everyone, unless refitting on their images would take long."""
+    most = max(2 * _ENOUGH_PEOPLE, int(_MOST_KEPT_IMAGES / gallery.counts.mean()))
+    return spaced(np.arange(len(gallery.counts)), most)
+
+
 def _folds(
     gallery: Enrolled, pairs: PairModel, needs_distinction: bool
 ) -> Iterator[tuple[Evidence, Ints]]:
     """The evidence and person of each held-out image, until there are enough."""
-    most_people = max(2 * _ENOUGH_PEOPLE, int(_MOST_KEPT_IMAGES / gallery.counts.mean()))
-    sample = spaced(np.arange(len(gallery.counts)), most_people)
+    sample = _sample_of_people(gallery)
     folds = min(len(sample), _FOLDS)
     images_sought = people_sought = 0
     for fold in range(folds):

@@ -23,8 +23,10 @@ _MEAN_PRIOR_PEOPLE, _DEVIATION_PRIOR_PEOPLE = 3, 12
 """The prior counts as this many people of the gallery."""
 _MARGIN = 0.6
 """For any law but an embedding's, which was measured on many people."""
-_BY_CHANCE = 0.3
+_BY_CHANCE, _BY_CHANCE_AMONG_FEW = 0.15, 0.8
 """A gallery's people may be this much more alike than an embedding declares, by chance."""
+_MOST_TIGHTENING = 1.5
+"""Beyond this they are more likely one person under several names."""
 _IMAGES_COMPARED_BY_REGION = 48
 
 # How much a person is judged alone: each ramp runs from not at all to wholly.
@@ -74,11 +76,7 @@ class PairModel:
         similarities = cohort.faces.similarity(cohort.faces)
         seen, caution = ImpostorPrior.among(fisher_z(similarities), cohort.labels), _CAUTION
         if declared:
-            # A gallery of people who look alike tightens it, and no gallery loosens it.
-            tightened = max(
-                declared.mean, _raised(_shrunk(seen, declared, others), -_BY_CHANCE).mean
-            )
-            law, lone, unit = declared._replace(mean=tightened), declared, declared.deviation
+            law, lone, unit = _tightened(declared, seen, others + 1), declared, declared.deviation
         elif gallery.dimensions:
             seen = _shrunk(seen, seen._replace(deviation=_vector_deviation(gallery)), others)
             law, lone = _raised(seen, _MARGIN), _raised(seen, _LONE_MARGIN_OF_WHOLE_FACES)
@@ -180,6 +178,13 @@ def _vector_deviation(gallery: Enrolled) -> float:
 
 def _raised(law: ImpostorPrior, margin: float) -> ImpostorPrior:
     return law._replace(mean=law.mean + margin * law.deviation)
+
+
+def _tightened(declared: ImpostorPrior, seen: ImpostorPrior, people: int) -> ImpostorPrior:
+    """People who look alike, as one poor camera makes them, raise it. Nothing lowers it."""
+    excess = (seen.mean - declared.mean) / declared.deviation
+    by_chance = _BY_CHANCE + _BY_CHANCE_AMONG_FEW / people**0.5
+    return _raised(declared, float(np.clip(excess - by_chance, 0, _MOST_TIGHTENING)))
 
 
 def _shrunk(seen: ImpostorPrior, prior: ImpostorPrior, people: int) -> ImpostorPrior:
