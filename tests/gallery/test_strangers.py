@@ -155,6 +155,14 @@ def test_a_person_whose_images_fill_the_last_group_is_named(tmp_path):
         assert accepted(gallery, STRANGERS[:500]) <= 0.03
 
 
+def test_a_score_does_not_depend_on_the_other_probes(tmp_path):
+    probes = np.vstack([person(0, 10, start=40), STRANGERS[:10]])
+    with Gallery.open(make_gallery(tmp_path / "g.hsg", range(6), 40)) as gallery:
+        together = [match.score for match in gallery.identify(probes)]
+        alone = [gallery.identify(probe)[0].score for probe in probes]
+    np.testing.assert_allclose(alone, together, atol=1e-3)
+
+
 def test_the_demos_renderer_moves_no_threshold(tmp_path, monkeypatch):
     images, identities = synthetic_faces(1, 2)
     monkeypatch.setitem(sys.modules, "hsgcore.synthetic", None)

@@ -39,9 +39,17 @@ class _Background:
 
         return gallery.once(cls, sample)
 
-    def coefficients(self, similarities: Any, without: int) -> Any:
-        """Those that best rebuild each face from the images of everyone but one person."""
-        coefficients, left_out = similarities @ self.precision, self.labels == without
+    def images_of(self, person: int, members: Faces) -> Any:
+        """A mask of the person's images and the one most like them, which may be mislabelled."""
+        mask = self.labels == person
+        some = members[spaced(np.arange(len(members)), _NEAREST_IMAGES)]
+        likeness = np.median(some.similarity(self.faces), axis=0)
+        mask[np.where(mask, -np.inf, likeness).argmax()] = True
+        return mask
+
+    def coefficients(self, similarities: Any, left_out: Any) -> Any:
+        """Those that best rebuild each face from the images that are not left out."""
+        coefficients = similarities @ self.precision
         rows = self.precision[left_out]
         return (
             coefficients - np.linalg.solve(rows[:, left_out], coefficients[:, left_out].T).T @ rows
@@ -55,18 +63,21 @@ def distinction_of(gallery: Enrolled, probes: Faces, people: Ints) -> Any:
     for person in np.unique(people):
         asked, members = np.flatnonzero(people == person), Views.of_person(gallery, person).whole
         cross = probes[asked].similarity(members)
-        used = np.unique(np.argsort(-cross, axis=1)[:, :_NEAREST_IMAGES])
-        members, cross = members[used], cross[:, used]
+        left_out = background.images_of(person, members)
+        is_near = cross >= np.sort(cross)[:, -_NEAREST_IMAGES:][:, :1]
+        used = np.flatnonzero(is_near.any(axis=0))
+        members, cross, is_near = members[used], cross[:, used], is_near[:, used]
 
         members_to_background = members.similarity(background.faces)
-        explained = background.coefficients(members_to_background, person)
+        explained = background.coefficients(members_to_background, left_out)
         gram = members.similarity(members) - explained @ members_to_background.T
         cross = cross - to_background[asked] @ explained.T
-        probes_explained = background.coefficients(to_background[asked], person)
+        probes_explained = background.coefficients(to_background[asked], left_out)
         probe_scales = _scales(1 - np.vecdot(probes_explained, to_background[asked]))
         scales = _scales(np.diag(gram))
         found[asked] = blend_closeness(
-            cross * np.outer(probe_scales, scales), gram * np.outer(scales, scales)
+            np.where(is_near, cross * np.outer(probe_scales, scales), -np.inf),
+            gram * np.outer(scales, scales),
         )
     return found
 

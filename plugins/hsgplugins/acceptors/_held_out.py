@@ -21,7 +21,7 @@ _MOST_KEPT_IMAGES, _MOST_KEPT_OF_A_PERSON, _MOST_SOUGHT_IMAGES = 10_000, 300, 30
 _ENOUGH_IMAGES, _ENOUGH_PEOPLE = 300, 16
 
 _CLOSENESS_WEIGHT = 0.27
-_DISTINCTION_SHARES = (0.5, 0.85)
+_DISTINCTION_SHARES = (0.4, 0.85)
 """Its share of the evidence grows with the number of images that people have."""
 _DISTINCTION_TO_LEAD = 2.0
 """A stranger's lead varies this much more than their distinction, each relative to the typical."""
@@ -32,7 +32,7 @@ _SCALE_PRIOR_PEOPLE, _FEW_PEOPLE_MARGIN = 80, 1.65
 _IMAGES_AS_ONE_PERSON = 5
 """One person's images are far from independent."""
 _IMAGES_IN_THE_TAIL = 25
-_NO_STRANGER = 0.997
+_NO_STRANGER = 0.995
 """A held-out image that scores above this is taken to have met its own person, mislabelled."""
 _HIGH_CLOSENESS = 0.5
 """If a tenth of strangers are closer than this, the `PairModel` is too narrow for the recipe."""
