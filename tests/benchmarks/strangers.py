@@ -118,7 +118,7 @@ def unusual_rates(usual, unusual, count, odd, seed, added_later=False):
 
 def _cell(found):
     named, strangers = 100 * np.mean(found, axis=0)
-    return f"{named:.1f} / {strangers:.1f}"
+    return f"{named:.1f}/{strangers:.1f}"
 
 
 def sizes():
