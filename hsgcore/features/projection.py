@@ -93,13 +93,14 @@ class Projection:
         return [self._joined(outputs, part) for part in self.pipeline.parts]
 
     def project_all(self, features: Features, order: Ints | None = None) -> list[Floats]:
-        """`project` for any number of images, into new arrays, in the order given."""
+        """`project` for any number of images, into new arrays; with `order`, for those rows."""
 
         def projected(some: slice) -> Sequence[Floats]:
             rows = np.arange(some.start, some.stop) if order is None else order[some]
             return self.project(tuple(array[rows] for array in features))
 
-        return list(in_batches(projected, len(features[0]), _rows_at_once(features)))
+        total = len(features[0] if order is None else order)
+        return list(in_batches(projected, total, _rows_at_once(features)))
 
     def _joined(self, outputs: list[Floats], part: Part) -> Floats:
         if len(part.chains) == 1:

@@ -160,6 +160,6 @@ def test_another_certificate_is_refused(processes, tmp_path, monkeypatch):
 def test_without_certificates_the_variables_are_named(hsg, processes):
     run = hsg("evaluate", "people", "--scheduler", processes.address)
     assert (run.returncode, run.stdout) == (1, "")
-    assert run.stderr.startswith("Error: cannot reach the scheduler")
-    assert f"{PREFIX}TLS__CA_FILE" in run.stderr
-    assert len(run.stderr.splitlines()) == 1
+    _chosen_preset, error = run.stderr.splitlines()
+    assert error.startswith("Error: cannot reach the scheduler")
+    assert f"{PREFIX}TLS__CA_FILE" in error
