@@ -19,7 +19,9 @@ def test_batches_cover_everything_once():
 
 
 def blas_threads(_=None):
-    return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+    """Without faiss's own BLAS, whose limit is each thread's and is set where faiss is called."""
+    pools = [each for each in threadpool_info() if each.get("threading_layer") != "openmp"]
+    return [each["num_threads"] for each in pools if each["user_api"] == "blas"]
 
 
 def test_workers_use_one_thread_each_and_the_limit_is_lifted(monkeypatch):
