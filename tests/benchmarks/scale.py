@@ -74,6 +74,7 @@ def isotropic(count, dimensions=256, each=10, noise=1.6):
 
 def measured(method, images, build_seconds, search, probes, truth):
     """Print a row for `search`, a function from probes to labels."""
+    search(probes[: len(probes) // 10])  # Imports and compiles.
     batch, answers = timed(partial(search, probes))
     singles = iter(probes[:, None])
     alone = timed(lambda: search(next(singles)), LONE_PROBES)[0]
