@@ -194,17 +194,15 @@ def test_a_fitted_engine_pickles_and_serves_several_threads():
         assert [list(results) for results in found] == [expected] * 6
 
 
-def test_stored_state_and_order_give_the_same_answers():
+def test_stored_state_and_order_give_the_same_answers(monkeypatch):
+    # BLAS rounds a row by its place in a batch, and the batches follow the number of threads.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     gallery, labels, probes, _ = clusters(50, 6)
     recipe = {"preset": "paper", "extractors": ["eigenface:components=9"]}
     first = Engine(**recipe).fit(gallery, labels).index
     stored = {"state": first.projection.state(), "order": first.order}
     second = Engine(**recipe).build_index(first.pipeline, (gallery,), labels, **stored)
-    restored, fitted = (index.search((probes,)).answers for index in (second, first))
-    assert (second.order == first.order).all()
-    # BLAS rounds a row by its place in the batch, so near ties further down may swap.
-    assert (restored.images[:, 0] == fitted.images[:, 0]).all()
-    np.testing.assert_allclose(restored.scores, fitted.scores, atol=2e-3)
+    assert (second.search((probes,)).answers.images == first.search((probes,)).answers.images).all()
 
 
 def test_no_probes_give_no_results():
