@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-SHARED = Path(os.environ.get("HSG_SHARED", Path(__file__).parents[2] / "shared"))
+SHARED = Path(os.environ.get("HSG_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 
 
 @pytest.fixture(scope="session")
