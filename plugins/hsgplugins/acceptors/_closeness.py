@@ -1,10 +1,7 @@
-"""How close a probe is to one person, and how well the rest of the gallery represents them.
-
-Everything here is Fisher's z of a similarity, read from the stored features when it is needed.
-"""
+"""How close a probe is to one person's images, as Fisher's z of a similarity."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,71 +13,11 @@ _BLENDED_IMAGES = 8
 _VALUES_PER_BLENDED_IMAGE = 8
 """Fewer short vectors are blended, since they would span every probe."""
 _RIDGE = 0.05
-_IMAGES_OF_A_PERSON, _IMAGES_THAT_SHOW_A_PERSON = 512, 32
+_IMAGES_OF_A_PERSON = 512
 _IMAGES_MATCHED_BY_REGION = 4
 _REGIONAL_SHARE, _REGIONAL_SHARE_FOR_ONE_PERSON = 0.65, 0.25
 """How alike regions are depends on the alignment, which one person's images cannot show."""
-_COHORT_IMAGES = 256
-_NEIGHBOURS = 4
 _FEW_TO_MANY_IMAGES = (6, 40)
-
-
-class Surroundings(NamedTuple):
-    """How alike the most alike other people are."""
-
-    neighbours: Any
-    """The mean for the nearest few people, each by their nearest image."""
-    rival: Any
-    """The nearest person, by their images but the nearest, which may be mislabelled."""
-
-
-class Cues(NamedTuple):
-    """What is known of each probe and the person ranked first for it."""
-
-    closeness: Any
-    """To the person's images."""
-    as_a_whole: Any
-    """The part of that which compares whole faces, as do all that follow."""
-    images: Any
-    """How many images the person has."""
-    consistency: Any
-    """The closeness of one of the person's images to the rest; -inf if they have one."""
-    neighbours: Any
-    rival: Any
-    """With `neighbours`, the person's `Surroundings`."""
-    probe_neighbours: Any
-
-
-@dataclass(frozen=True)
-class Cohort:
-    """A bounded sample of the gallery, with each person's images together."""
-
-    faces: Faces
-    labels: Ints
-
-    @classmethod
-    def of(cls, gallery: Enrolled) -> "Cohort":
-        def sample() -> Cohort:
-            rows = spaced(np.arange(len(gallery.labels)), _COHORT_IMAGES)
-            rows = rows[np.argsort(gallery.labels[rows], kind="stable")]
-            return cls(gallery.faces(gallery.features(rows)), gallery.labels[rows])
-
-        return gallery.once(cls, sample)
-
-    def surroundings(self, similarities: Floats, people: Ints) -> Surroundings:
-        """Of faces with these similarities to the cohort, leaving out each one's own person."""
-        members, starts, counts = np.unique(self.labels, return_index=True, return_counts=True)
-        if len(members) == 1:
-            return Surroundings(np.zeros(len(people)), np.zeros(len(people)))
-        z, is_other = fisher_z(similarities), members != people[:, None]
-        nearest, totals = (how.reduceat(z, starts, axis=1) for how in (np.maximum, np.add))
-        means = np.where(
-            counts > 2, (totals - nearest) / np.maximum(counts - 1, 1), totals / counts
-        )
-        few = np.sort(np.where(is_other, nearest, -np.inf))[
-            :, -min(_NEIGHBOURS, len(members) - 1) :
-        ]
-        return Surroundings(few.mean(axis=1), means.max(axis=1, where=is_other, initial=-np.inf))
 
 
 @dataclass(frozen=True)
@@ -125,31 +62,6 @@ def some_rows(gallery: Enrolled, people: Ints, most_each: int) -> Ints:
     return np.concatenate([spaced(gallery.rows_of(person), most_each) for person in people])
 
 
-def closeness_to(gallery: Enrolled, probes: Views, people: Ints) -> Any:
-    """Each probe's closeness to its entry of `people`."""
-    found = np.empty(len(people))
-    for person in np.unique(people):
-        asked = np.flatnonzero(people == person)
-        found[asked] = _closeness(gallery, probes[asked], Views.of_person(gallery, person))[0]
-    return found
-
-
-def cues_for(gallery: Enrolled, probes: Views, people: Ints) -> Cues:
-    """For each probe and its entry of `people`."""
-    cohort, cues = Cohort.of(gallery), Cues(*np.empty((len(Cues._fields), len(people))))
-    for person in np.unique(people):
-        asked, members = np.flatnonzero(people == person), Views.of_person(gallery, person)
-        some = members.whole[spaced(np.arange(len(members.whole)), _IMAGES_THAT_SHOW_A_PERSON)]
-        around = cohort.surroundings(some.similarity(cohort.faces), np.full(len(some), person))
-        cues.closeness[asked], cues.as_a_whole[asked] = _closeness(gallery, probes[asked], members)
-        cues.consistency[asked] = _consistency(
-            gallery, some[spaced(np.arange(len(some)), _BLENDED_IMAGES)]
-        )
-        cues.neighbours[asked], cues.rival[asked] = np.median(around, axis=1)
-    around = cohort.surroundings(probes.whole.similarity(cohort.faces), people)
-    return cues._replace(images=gallery.counts[people], probe_neighbours=around.neighbours)
-
-
 def blend_closeness(similarities: Floats, gram: Floats, most: int = _BLENDED_IMAGES) -> Any:
     """Each probe's correlation with the ridge blend of its nearest members.
 
@@ -171,11 +83,13 @@ def _most_blended(gallery: Enrolled) -> int:
     return int(np.clip(gallery.dimensions // _VALUES_PER_BLENDED_IMAGE, 1, _BLENDED_IMAGES))
 
 
-def _closeness(gallery: Enrolled, probes: Views, members: Views) -> tuple[Any, Any]:
-    """To one person's images, and the same as whole faces alone."""
-    similarities, most = probes.whole.similarity(members.whole), _most_blended(gallery)
+def closeness_to(
+    gallery: Enrolled, probes: Views, members: Views, similarities: Floats
+) -> tuple[Any, Any]:
+    """To one person's images, and the same as whole faces alone, whose `similarities` are given."""
+    most = _most_blended(gallery)
     nearest = np.argsort(-similarities, axis=1)[:, :most]
-    used = np.unique(nearest)
+    used = np.flatnonzero(np.bincount(nearest.ravel()))
     blended = members.whole[used]
     whole = blend_closeness(similarities[:, used], blended.similarity(blended), most)
     if probes.regions is None or members.regions is None:
@@ -187,10 +101,11 @@ def _closeness(gallery: Enrolled, probes: Views, members: Views) -> tuple[Any, A
     return probes.mixed(whole, fisher_z(regional)), whole
 
 
-def _consistency(gallery: Enrolled, faces: Faces) -> float:
+def consistency_of(gallery: Enrolled, faces: Faces) -> float:
     """The median closeness of an image to the rest."""
     if len(faces) == 1:
         return -np.inf
+    faces = faces[spaced(np.arange(len(faces)), _BLENDED_IMAGES)]
     gram, is_other = faces.similarity(faces), ~np.eye(len(faces), dtype=bool)
     most = min(_most_blended(gallery), len(faces) - 1)
     left_out = blend_closeness(np.where(is_other, gram, -np.inf), gram, most)

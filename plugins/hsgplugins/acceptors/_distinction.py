@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from hsgcore.arrays import spaced
-from hsgcore.contracts import Ints
+from hsgcore.contracts import Floats, Ints
 from hsgcore.contracts.acceptor import Enrolled, Faces
-from hsgplugins.acceptors._closeness import Views, abundance, blend_closeness
+from hsgplugins.acceptors._closeness import abundance, blend_closeness
 
 _BACKGROUND_IMAGES = (256, 768)
 """More are worth reading where people have many images each."""
@@ -39,47 +39,63 @@ class _Background:
 
         return gallery.once(cls, sample)
 
-    def images_of(self, person: int, members: Faces) -> Any:
+    def images_of(self, person: int, members_to_background: Floats) -> Any:
         """A mask of the person's images and the one most like them, which may be mislabelled."""
         mask = self.labels == person
-        some = members[spaced(np.arange(len(members)), _NEAREST_IMAGES)]
-        likeness = np.median(some.similarity(self.faces), axis=0)
+        some = spaced(np.arange(len(members_to_background)), _NEAREST_IMAGES)
+        likeness = np.median(members_to_background[some], axis=0)
         mask[np.where(mask, -np.inf, likeness).argmax()] = True
         return mask
 
-    def coefficients(self, similarities: Any, left_out: Any) -> Any:
-        """Those that best rebuild each face from the images that are not left out."""
-        coefficients = similarities @ self.precision
-        rows = self.precision[left_out]
-        return (
-            coefficients - np.linalg.solve(rows[:, left_out], coefficients[:, left_out].T).T @ rows
-        )
+
+@dataclass(frozen=True)
+class _Residuals:
+    """What is left of one person's images once the other people's have explained what they can."""
+
+    left_out: Any
+    """A mask of the background's images that may not explain them."""
+    downdate: Floats
+    """Takes those images out of coefficients on the whole background."""
+    coefficients: Floats
+    scales: Floats
+    """One over each residual's length."""
+    correlations: Floats
+
+    @classmethod
+    def of(cls, gallery: Enrolled, person: int, members: Faces) -> "_Residuals":
+        def measured() -> _Residuals:
+            background = _Background.of(gallery)
+            to_background = members.similarity(background.faces)
+            left_out = background.images_of(person, to_background)
+            rows = background.precision[left_out]
+            downdate = np.linalg.solve(rows[:, left_out], rows)
+            coefficients = to_background @ background.precision
+            coefficients -= coefficients[:, left_out] @ downdate
+            gram = members.similarity(members) - coefficients @ to_background.T
+            scales = _scales(np.diag(gram))
+            return cls(left_out, downdate, coefficients, scales, gram * np.outer(scales, scales))
+
+        return gallery.once((cls, person), measured)
 
 
-def distinction_of(gallery: Enrolled, probes: Faces, people: Ints) -> Any:
-    """For each probe and its entry of `people`, as Fisher's z."""
-    background, found = _Background.of(gallery), np.empty(len(people))
-    to_background = probes.similarity(background.faces)
-    for person in np.unique(people):
-        asked, members = np.flatnonzero(people == person), Views.of_person(gallery, person).whole
-        cross = probes[asked].similarity(members)
-        left_out = background.images_of(person, members)
-        is_near = cross >= np.sort(cross)[:, -_NEAREST_IMAGES:][:, :1]
-        used = np.flatnonzero(is_near.any(axis=0))
-        members, cross, is_near = members[used], cross[:, used], is_near[:, used]
+class Distinction:
+    """For one batch of probes."""
 
-        members_to_background = members.similarity(background.faces)
-        explained = background.coefficients(members_to_background, left_out)
-        gram = members.similarity(members) - explained @ members_to_background.T
-        cross = cross - to_background[asked] @ explained.T
-        probes_explained = background.coefficients(to_background[asked], left_out)
-        probe_scales = _scales(1 - np.vecdot(probes_explained, to_background[asked]))
-        scales = _scales(np.diag(gram))
-        found[asked] = blend_closeness(
-            np.where(is_near, cross * np.outer(probe_scales, scales), -np.inf),
-            gram * np.outer(scales, scales),
-        )
-    return found
+    def __init__(self, gallery: Enrolled, probes: Faces) -> None:
+        background = _Background.of(gallery)
+        self._gallery, self._to_background = gallery, probes.similarity(background.faces)
+        self._coefficients = self._to_background @ background.precision
+
+    def of(self, asked: Ints, person: int, members: Faces, similarities: Floats) -> Any:
+        """Fisher's z for the `asked` probes, which have these similarities to a person's images."""
+        residuals = _Residuals.of(self._gallery, person, members)
+        to_background, coefficients = self._to_background[asked], self._coefficients[asked]
+        coefficients -= coefficients[:, residuals.left_out] @ residuals.downdate
+        probe_scales = _scales(1 - np.vecdot(coefficients, to_background))
+        cross = similarities - to_background @ residuals.coefficients.T
+        cross *= np.outer(probe_scales, residuals.scales)
+        is_near = similarities >= np.sort(similarities)[:, -_NEAREST_IMAGES:][:, :1]
+        return blend_closeness(np.where(is_near, cross, -np.inf), residuals.correlations)
 
 
 def _scales(residual_energies: Any) -> Any:

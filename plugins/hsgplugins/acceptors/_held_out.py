@@ -9,8 +9,8 @@ import numpy as np
 from hsgcore.arrays import spaced
 from hsgcore.contracts import Ints
 from hsgcore.contracts.acceptor import Enrolled, Ranking
-from hsgplugins.acceptors._closeness import Views, abundance, closeness_to, some_rows
-from hsgplugins.acceptors._distinction import distinction_of
+from hsgplugins.acceptors._closeness import Views, abundance, some_rows
+from hsgplugins.acceptors._cues import Cues, cues_for
 from hsgplugins.acceptors._pairs import PairModel, best_of
 
 _RIVAL_RANKS = slice(2, 6)
@@ -47,19 +47,9 @@ class Evidence(NamedTuple):
     distinction: Any
 
     @classmethod
-    def of(
-        cls,
-        gallery: Enrolled,
-        probes: Views,
-        best: Ints,
-        lead: Any,
-        standardised_closeness: Any,
-        needs_distinction: bool,
-    ) -> "Evidence":
-        closeness = standardised_closeness - best_of(len(gallery.counts), 0.5)
-        if not needs_distinction:
-            return cls(lead, closeness, np.zeros(len(best)))
-        return cls(lead, closeness, distinction_of(gallery, probes.whole, best))
+    def of(cls, cues: Cues, lead: Any, pairs: PairModel, people: int) -> "Evidence":
+        closeness = pairs.standardised(cues.closeness, cues.images) - best_of(people, 0.5)
+        return cls(lead, closeness, cues.distinction)
 
 
 @dataclass
@@ -83,7 +73,7 @@ class HeldOutModel:
         share = float(np.interp(abundance(gallery), (0, 1), _DISTINCTION_SHARES))
         if len(_sample_of_people(gallery)) < len(gallery.counts):
             share = 0  # Strangers' distinction grows with the gallery, so a sample understates it.
-        folds = list(_folds(gallery, pairs, needs_distinction=share > 0))
+        folds = list(_folds(gallery, pairs, with_distinction=share > 0))
         evidence = Evidence(*np.hstack([found for found, _ in folds]))
         people = np.concatenate([held for _, held in folds])
         model = cls._fitted(evidence, people, share)
@@ -148,7 +138,7 @@ def _sample_of_people(gallery: Enrolled) -> Ints:
 
 
 def _folds(
-    gallery: Enrolled, pairs: PairModel, needs_distinction: bool
+    gallery: Enrolled, pairs: PairModel, with_distinction: bool
 ) -> Iterator[tuple[Evidence, Ints]]:
     """The evidence and person of each held-out image, until there are enough."""
     sample = _sample_of_people(gallery)
@@ -159,10 +149,9 @@ def _folds(
         sought = some_rows(gallery, held, -(-_MOST_SOUGHT_IMAGES // max(len(held), _ENOUGH_PEOPLE)))
         kept = np.sort(some_rows(gallery, np.setdiff1d(sample, held), _MOST_KEPT_OF_A_PERSON))
         others, ranking = gallery.hold_out(kept, sought)
-        probes, best = Views.of(gallery, gallery.features(sought)), ranking.labels[:, 0]
-        closeness = pairs.standardised(closeness_to(others, probes, best), others.counts[best])
-        lead = leads_of(ranking)[:, 0]
-        evidence = Evidence.of(others, probes, best, lead, closeness, needs_distinction)
+        probes = Views.of(gallery, gallery.features(sought))
+        cues = cues_for(others, probes, ranking.labels[:, 0], with_distinction)
+        evidence = Evidence.of(cues, leads_of(ranking)[:, 0], pairs, len(others.counts))
         yield evidence, gallery.labels[sought]
         images_sought, people_sought = images_sought + len(sought), people_sought + len(held)
         if images_sought >= _ENOUGH_IMAGES and people_sought >= _ENOUGH_PEOPLE:

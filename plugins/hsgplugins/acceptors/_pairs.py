@@ -12,7 +12,9 @@ import numpy as np
 
 from hsgcore.arrays import fisher_z, spaced
 from hsgcore.contracts.acceptor import Enrolled, ImpostorPrior
-from hsgplugins.acceptors._closeness import Cohort, Cues, Views, abundance, cues_for, some_rows
+from hsgplugins.acceptors._closeness import Views, abundance, some_rows
+from hsgplugins.acceptors._cohort import Cohort
+from hsgplugins.acceptors._cues import Cues, cues_for
 from hsgplugins.acceptors._prior import reference_priors
 
 _SKEW = 0.08
@@ -163,7 +165,9 @@ def _law_of_one_person(gallery: Enrolled) -> ImpostorPrior:
     if not gallery.dimensions:
         return _raised(reference_priors(gallery)[0], _MARGIN)
     first = np.zeros(1, np.int64)
-    cues = cues_for(gallery, Views.of(gallery, gallery.features(first)), first)
+    cues = cues_for(
+        gallery, Views.of(gallery, gallery.features(first)), first, with_distinction=False
+    )
     threshold = _LONE_VECTOR_THRESHOLD
     if cues.images[0] > 1:
         threshold = max(_LEAST_VECTOR_THRESHOLD, cues.consistency[0] - _BELOW_CONSISTENT_VECTORS)

@@ -10,7 +10,8 @@ from hsgcore import Plugin, hookimpl
 from hsgcore.arrays import fisher_z
 from hsgcore.contracts import Features, Ints, State
 from hsgcore.contracts.acceptor import Enrolled, Ranking
-from hsgplugins.acceptors._closeness import Views, cues_for
+from hsgplugins.acceptors._closeness import Views
+from hsgplugins.acceptors._cues import cues_for
 from hsgplugins.acceptors._held_out import Evidence, HeldOutModel, leads_of
 from hsgplugins.acceptors._pairs import PairModel, share_below
 
@@ -65,7 +66,8 @@ class Calibrated:
     def _by_closeness(self, gallery: Enrolled, probes: Views, images: Ints) -> Any:
         """`images` holds each ranked identity's best image."""
         people, ranked = len(gallery.counts), gallery.labels[images]
-        first = self._pairs.guarded(cues_for(gallery, probes, ranked[:, 0]), people)
+        cues = cues_for(gallery, probes, ranked[:, 0], with_distinction=False)
+        first = self._pairs.guarded(cues, people)
         # Those behind the first are never named, so their best image alone stands for them.
         closeness = fisher_z(gallery.similarity_to(probes.whole, images[:, 1:]))
         behind = self._pairs.standardised(closeness, gallery.counts[ranked[:, 1:]] ** 0.5)
@@ -74,10 +76,9 @@ class Calibrated:
     def _by_both(
         self, gallery: Enrolled, probes: Views, best: Ints, leads: Any, held_out: HeldOutModel
     ) -> Any:
-        people, cues = len(gallery.counts), cues_for(gallery, probes, best)
-        closeness = self._pairs.standardised(cues.closeness, cues.images)
-        needs_distinction = held_out.distinction_share > 0
-        evidence = Evidence.of(gallery, probes, best, leads[:, 0], closeness, needs_distinction)
+        people = len(gallery.counts)
+        cues = cues_for(gallery, probes, best, with_distinction=held_out.distinction_share > 0)
+        evidence = Evidence.of(cues, leads[:, 0], self._pairs, people)
 
         def is_close(slack: float) -> Any:
             return share_below(self._pairs.guarded(cues, people, slack), people)
