@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from hsgcore._util.deferred import stop_deferring
 from hsgcore._util.threads import Progress, batches, parallel_map
 from hsgcore.contracts import Floats, Ints
 from hsgcore.errors import PluginError
 from hsgcore.search.climb import Block, Candidates, LevelPlugins, climb
-from hsgcore.search.deferred import stop_deferring
 from hsgcore.search.plan import Plan
 from hsgcore.search.pool import Pool
 from hsgcore.search.ranking import LevelScores, RankingBuilder

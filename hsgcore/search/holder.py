@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from hsgcore._util.deferred import stop_deferring
 from hsgcore._util.threads import parallel_map
 from hsgcore.contracts import Features, Floats, Ints
 from hsgcore.contracts.selector import Codes
 from hsgcore.features.projection import Projection
 from hsgcore.features.stages import in_batches
 from hsgcore.search.climb import Candidates, climbed
-from hsgcore.search.deferred import stop_deferring
 from hsgcore.search.hierarchy import MergeStage
 from hsgcore.search.pool import PartFeatures, Pool
 from hsgcore.search.results import Answers

@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from hsgcore._util.deferred import deferred_kernel
 from hsgcore.contracts import Floats, Ints
-from hsgcore.search.deferred import DeferredKernel
 from hsgcore.search.top_k import select, workspace
 
 _FIRST_STRETCH = 256
 
 
-@DeferredKernel
+def _gather_by_indexing(gram: Floats, table: Floats, first: int, rows: Ints) -> None:
+    local = rows - first
+    table.take((local * len(table))[:, :, None] + local[:, None], out=gram)
+
+
+@deferred_kernel(most_values=10_000_000, in_numpy=_gather_by_indexing)
 def gather_gram(gram: Floats, table: Floats, first: int, rows: Ints) -> None:
     """Fill in each group's Gram matrix from a `table` that starts at the row `first`."""
     size = rows.shape[1]
@@ -23,7 +28,7 @@ def gather_gram(gram: Floats, table: Floats, first: int, rows: Ints) -> None:
                 target[j] = gram[group, j, i] = source[local[j]]
 
 
-@DeferredKernel
+@deferred_kernel(most_values=60_000)
 def extend_ranking(
     values: Floats,
     image_scores: Floats,

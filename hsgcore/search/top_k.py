@@ -1,10 +1,12 @@
 """Picking the highest scores, with as few unpredictable branches as can be."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from hsgcore._util.deferred import deferred_kernel, deferred_subroutine
 from hsgcore.contracts import Floats, Ints
-from hsgcore.search.deferred import DeferredKernel, deferred_subroutine
 
 Bits = NDArray[np.int32]
 
@@ -15,7 +17,7 @@ _FEW = 160
 
 
 @deferred_subroutine
-def _ordered(bits: np.int32) -> np.int32:
+def _ordered(bits: Any) -> Any:
     """An integer that orders as the float with these bits does."""
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
@@ -94,7 +96,14 @@ def select(bits: Bits, start: int, stop: int, best: Ints, maxima: Bits, keys: In
         _sink(keys, count, 0)
 
 
-@DeferredKernel
+def _best_by_sorting(scores: Floats, bounds: Ints, keeps: Ints, chosen: Ints) -> None:
+    keys = ~_ordered(scores.view(np.int32))
+    groups = zip(bounds[:-1], np.split(keys, bounds[1:-1], axis=1), keeps, strict=True)
+    best = [start + np.argsort(group, stable=True)[:, :keep] for start, group, keep in groups]
+    np.concatenate(best, axis=1, out=chosen)
+
+
+@deferred_kernel(most_values=4_000_000, in_numpy=_best_by_sorting)
 def best_of_groups(scores: Floats, bounds: Ints, keeps: Ints, chosen: Ints) -> None:
     """Each probe's columns with the highest scores, group after group."""
     maxima, keys = workspace(bounds[1])  # The first group is the largest.

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 from hsgcore import Engine
-from hsgcore.search.kernels import extend_ranking
+from hsgcore.search.kernels import extend_ranking, gather_gram
 from tests.benchmarks.measuring import print_header, print_row, protocol
 
 PROBES, TOP = 1500, 10
@@ -32,15 +32,10 @@ def ranking(values, image_scores, rows, *others):
     extend_ranking(*(np.take_along_axis(array, order, 1) for array in arrays), *others)
 
 
-def gather_gram(gram, table, first, rows):
-    local = rows - first
-    gram[...] = table.take((local * len(table))[:, :, None] + local[:, None])
-
-
 IN_NUMPY = {
     "top-k": ("hsgcore.search.climb.best_of_groups", best_of_groups),
     "ranking": ("hsgcore.search.kernels.extend_ranking", ranking),
-    "Gram gathering": ("hsgcore.search.kernels.gather_gram", gather_gram),
+    "Gram gathering": ("hsgcore.search.kernels.gather_gram", gather_gram.uncompiled),
 }
 
 

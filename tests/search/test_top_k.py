@@ -9,11 +9,11 @@ from hsgcore.search.kernels import extend_ranking, gather_gram
 from hsgcore.search.top_k import best_of_groups
 
 
-@pytest.fixture(params=["interpreted", "compiled"])
+@pytest.fixture(params=["uncompiled", "compiled"])
 def form(request):
     if request.param == "compiled":
         return lambda kernel: kernel.compiled()
-    return lambda kernel: kernel.interpreted
+    return lambda kernel: kernel.uncompiled
 
 
 def test_selection_is_a_stable_sort_of_each_group(form):
@@ -67,8 +67,8 @@ from hsgcore.features.pipeline import Layout, Pipeline
 vectors = np.random.default_rng(0).random((500, 8), np.float32)
 engine = Engine(extractors="pixels", matcher="cosine")
 index = engine.build_index(Pipeline(engine.composed, Layout(8)), (vectors,), range(500))
-for count in 1, 500:
-    index.search((vectors[:count],))
+for probes in vectors[:1], np.tile(vectors, (100, 1)):
+    index.search((probes,))
     print("numba" in sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hsgcore._util.threads import batches, parallel_map
 from hsgcore.contracts import Features, Floats, Ints, ProductMatcher
 from hsgcore.evaluation.outcome import Scores
 from hsgcore.features.pipeline import Part, Pipeline
@@ -15,7 +16,7 @@ from hsgcore.recipe import NONE
 
 _COHORT = 31
 _IMAGES_FOR_PER_GROUP = 1000
-_VALUES_AT_ONCE = 2**24
+_VALUES_AT_ONCE = 2**22
 
 
 class _PartScoring(NamedTuple):
@@ -59,14 +60,17 @@ class PairScorer:
     def scores(self, pairs: Ints) -> Scores:
         """(pairs, parts) scores for (pairs, 2) rows of the features, alike in either order."""
         values = sum(array[0].size for array in self._features)
-        step = max(1, _VALUES_AT_ONCE // (values * (1 + _COHORT if self._cohort else 2)))
-        scores = np.empty((len(pairs), len(self._parts)))
-        for start in range(0, len(pairs), step):
-            firsts, seconds = map(self._extracted, pairs[start : start + step].T)
-            for place, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
-                there, back = self._match(place, first, second), self._match(place, second, first)
-                scores[start : start + step, place] = (there + back) / 2
-        return scores
+        most = _VALUES_AT_ONCE // (values * (1 + _COHORT if self._cohort else 2))
+        lots = [pairs[some] for some in batches(len(pairs), most)]
+        return np.concatenate(list(parallel_map(self._scores_of_a_lot, lots)), dtype=np.float64)
+
+    def _scores_of_a_lot(self, pairs: Ints) -> Any:
+        firsts, seconds = map(self._extracted, pairs.T)
+        both_ways = [
+            self._match(place, first, second) + self._match(place, second, first)
+            for place, (first, second) in enumerate(zip(firsts, seconds, strict=True))
+        ]
+        return np.column_stack(both_ways) / 2
 
     def _at(self, rows: Ints) -> Features:
         return tuple(array[rows] for array in self._features)

@@ -10,6 +10,7 @@ from hsgcore.contracts import Box
 from hsgcore.sources import to_grey
 from hsgplugins.detectors import _lbp_cascade
 from hsgplugins.detectors._lbp_cascade import WINDOW, _model, scores
+from hsgplugins.detectors._lbp_kernel import score_windows
 from hsgplugins.detectors.cascade import Cascade
 
 PHOTO = data.astronaut()
@@ -92,8 +93,8 @@ def test_any_detectors_box_can_be_cut(box):
 def test_numpy_and_the_compiled_loop_give_the_same_scores(monkeypatch, stride, stages):
     head = to_grey(data.astronaut())[:256:4, 100:356:4]
     images, found = np.stack([head, head[:, ::-1]]), []
-    for seconds in np.inf, 0:
-        monkeypatch.setattr(_lbp_cascade, "_MOST_NUMPY_SECONDS", seconds)
+    for form in score_windows.uncompiled, score_windows.compiled():
+        monkeypatch.setattr(_lbp_cascade, "score_windows", form)
         found.append(_lbp_cascade.scores(images, stride, stages))
     assert np.isfinite(found[0]).any()
     np.testing.assert_array_equal(*found)
