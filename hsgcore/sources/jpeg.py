@@ -8,10 +8,12 @@ import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
 from hsgcore.contracts import Pixels
+from hsgcore.errors import InputError
 from hsgcore.sources.pillow_images import check_size, from_pillow, orientation_of, upright
 from hsgcore.sources.pixels import plain_channels
 
 _METADATA_MARKER, _END_MARKER = b"\xff\xe1", b"\xff\xd9"
+_SIZE_IN_FRAME_HEADER = re.compile(rb"(\xff[\xc0-\xc2]\x00[\x0b\x11]\x08).{4}", re.DOTALL)
 # libjpeg's warnings of lost pixels. Sound files can raise its others, such as "extraneous bytes".
 _LOST_DATA = re.compile("premature end|bad Huffman|bad arithmetic|instead of RST", re.IGNORECASE)
 
@@ -21,7 +23,7 @@ def decode_jpeg(content: bytes) -> Pixels:
     try:
         pixels = stored_pixels(content)
     except ValueError as warning:
-        if _LOST_DATA.search(str(warning)):
+        if isinstance(warning, InputError) or _LOST_DATA.search(str(warning)):
             raise
         pixels = None
     if pixels is None:
@@ -44,8 +46,10 @@ def stored_pixels(content: bytes) -> Pixels | None:
 
 
 def jpeg_orientation(content: bytes) -> int:
+    # Pillow will not open a 200-megapixel photo, so it is told that this one is 1x1.
+    as_one_pixel = _SIZE_IN_FRAME_HEADER.sub(b"\\1\0\1\0\1", content)
     try:
-        return orientation_of(JpegImageFile(io.BytesIO(content)))
+        return orientation_of(JpegImageFile(io.BytesIO(as_one_pixel)))
     except (SyntaxError, OSError):  # Damaged metadata beside sound pixels.
         return 1
 

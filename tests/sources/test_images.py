@@ -8,7 +8,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 from skimage.data import astronaut
 
 from hsgcore.errors import UnusableImage
@@ -100,6 +100,17 @@ def test_the_pixel_limit_holds_for_jpeg(read):
     content[size : size + 4] = struct.pack(">HH", 20_000, 20_000)
     with pytest.raises(UnusableImage, match="past the limit"):
         read(content)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("image", [GREY, COLOUR], ids=["grey", "colour"])
+def test_a_photo_past_pillows_limit_is_read_upright(read, monkeypatch, image):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    content = encoded(image, "JPEG", exif=exif)
+    expected = np.rot90(np.asarray(Image.open(io.BytesIO(content))), -1)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert error(read(content), expected) == 0
 
 
 def test_cmyk_jpeg_and_float_tiff(read):
