@@ -8,7 +8,7 @@ import typer
 from hsgcore._util.text import counted, escaped
 from hsgcore.cli import FAILED, SOME_IMAGES_UNUSED
 from hsgcore.cli.console import JsonFlag, notice, print_json, print_table, progress_display
-from hsgcore.cli.models import recipe_for
+from hsgcore.cli.models import choose_aloud
 from hsgcore.cli.outputs import Outputs, OverwriteFlag
 from hsgcore.cli.recipe_flags import with_recipe_flags
 from hsgcore.cli.wording import notice_unused, shown_box, shown_score, shown_threshold
@@ -50,7 +50,7 @@ def sort(
     from hsgcore.sources import largest_first, sources_of
 
     listed = sources_of(sources, labelled=False)
-    recipe = recipe_for(flags, largest_first(listed)[0])
+    recipe = choose_aloud(flags, largest_first(listed)[0]).arguments
     with progress_display() as progress:
         album = sort_faces(listed, into=into, false_accept_rate=rate, progress=progress, **recipe)
     notice_unused(album.failures, album.skipped)
@@ -97,7 +97,8 @@ def match(
     from hsgcore.albums.matching import match_faces, one_image
 
     source = one_image(first)
-    answer = match_faces(source, second, false_accept_rate=rate, **recipe_for(flags, source))
+    recipe = choose_aloud(flags, source).arguments
+    answer = match_faces(source, second, false_accept_rate=rate, **recipe)
     for path, faces in zip(answer.paths, answer.face_counts, strict=True):
         if faces > 1:
             notice(escaped(f"{path}: {faces} faces; compared the largest and most central"))
@@ -135,7 +136,7 @@ def embed(
 
     Outputs(sources, overwrite).claim(output, [".npz"])
     listed = sources_of(sources, labelled=False)
-    recipe = recipe_for(flags, largest_first(listed)[0])
+    recipe = choose_aloud(flags, largest_first(listed)[0]).arguments
     with progress_display() as progress:
         embeddings = embed_faces(listed, every_face=every_face, progress=progress, **recipe)
     embeddings.save(output)

@@ -1,9 +1,10 @@
 """The run and the files that `hsg evaluate` and `hsg compare` share. Commands import this late."""
 
+import functools
 import os
 import shlex
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import typer
@@ -13,7 +14,7 @@ from hsgcore._util.text import counted, escaped
 from hsgcore.cli import SOME_IMAGES_UNUSED
 from hsgcore.cli.console import notice, progress_display
 from hsgcore.cli.lab_flags import LabFlags
-from hsgcore.cli.models import offer_to_fetch
+from hsgcore.cli.models import choose_aloud
 from hsgcore.cli.scheduler import connected
 from hsgcore.errors import InputError, RecipeError, argument
 from hsgcore.evaluation import Cache, Comparison, Experiment
@@ -24,11 +25,9 @@ from hsgcore.evaluation.export import identities_csv, results_csv
 from hsgcore.evaluation.measuring import measure
 from hsgcore.evaluation.pairs.data import PairData
 from hsgcore.evaluation.pairs.runner import measure_pairs
-from hsgcore.features.choice import RecipeChoice, choose_recipe
 from hsgcore.recipe import Recipe
-from hsgcore.registry import Registry
 from hsgcore.search.acceptance import DEFAULT_FALSE_ACCEPT_RATE
-from hsgcore.sources import Source, printable
+from hsgcore.sources import printable
 
 _MOST_COPIES_NAMED = 10
 _ENDINGS = {
@@ -59,7 +58,8 @@ def run(
         recipe.pinned()  # A misspelt plugin is named before a large source is listed.
     folds = experiment.protocol.folds
     data = Data(source, lab.probes) if lab.pairs is None else PairData(source, lab.pairs, folds)
-    chooser = RecipeChooser(data.source, choose=_choosing_aloud())
+    say_once = functools.cache(notice)
+    chooser = RecipeChooser(data.source, choose=functools.partial(choose_aloud, say=say_once))
     experiment = experiment.changed({"recipes": recipes(chooser)})
     cache = Cache() if cached else None
     comparison: Compared[Any]
@@ -90,22 +90,6 @@ def _with_flags(experiment: Experiment, lab: LabFlags) -> Experiment:
         changes.setdefault("false_accept_rate", DEFAULT_FALSE_ACCEPT_RATE)
     protocol = experiment.protocol.changed(lab.protocol_changes())
     return experiment.changed(changes | {"protocol": protocol})
-
-
-def _choosing_aloud() -> Callable[[Mapping[str, Any], Source, Registry | None], RecipeChoice]:
-    """`choose_recipe`, with an offer to fetch models. It says each choice once, for all recipes."""
-    said = set()
-
-    def choose(flags: Mapping[str, Any], source: Source, registry: Registry | None) -> RecipeChoice:
-        choice = choose_recipe(flags, source, registry)
-        if choice.lacks_models and offer_to_fetch():
-            choice = choose_recipe(flags, source, registry)
-        if choice.notice and choice.notice not in said:
-            said.add(choice.notice)
-            notice(choice.notice)
-        return choice
-
-    return choose
 
 
 def _check_destinations(lab: LabFlags, inputs: list[str | None]) -> None:

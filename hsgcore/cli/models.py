@@ -1,7 +1,7 @@
 """`hsg models`, and the offer to fetch them."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,6 +10,8 @@ from hsgcore import models
 from hsgcore.cli.console import JsonFlag, notice, print_json, print_table, progress_display
 
 if TYPE_CHECKING:
+    from hsgcore.features.choice import RecipeChoice
+    from hsgcore.registry import Registry
     from hsgcore.sources import Source
 
 app = typer.Typer()
@@ -54,16 +56,21 @@ def fetch(
         notice(f"Nothing to fetch: {models.folder()} is up to date.")
 
 
-def recipe_for(flags: Mapping[str, Any], source: "Source") -> dict[str, Any]:
-    """The recipe's arguments for a new gallery, after an offer to fetch. It says what it chose."""
+def choose_aloud(
+    flags: Mapping[str, Any],
+    source: "Source",
+    registry: "Registry | None" = None,
+    say: Callable[[str], None] = notice,
+) -> "RecipeChoice":
+    """`choose_recipe`, after an offer to fetch the models. It says what it chose."""
     from hsgcore.features.choice import choose_recipe
 
-    choice = choose_recipe(flags, source)
+    choice = choose_recipe(flags, source, registry)
     if choice.lacks_models and offer_to_fetch():
-        choice = choose_recipe(flags, source)
+        choice = choose_recipe(flags, source, registry)
     if choice.notice:
-        notice(choice.notice)
-    return choice.arguments
+        say(choice.notice)
+    return choice
 
 
 def offer_to_fetch() -> bool:

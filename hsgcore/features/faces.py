@@ -141,6 +141,11 @@ def sampled_images(source: Source) -> Iterator[Pixels]:
             break
 
 
+def is_same_face(first: Box | None, second: Box | None) -> bool:
+    """Of one picture. A face with no box may be any."""
+    return not (first and second) or _is_centred(first, second) or _is_centred(second, first)
+
+
 def _is_whole(number: object) -> TypeGuard[int]:
     return isinstance(number, int | np.integer) and not isinstance(number, bool)
 

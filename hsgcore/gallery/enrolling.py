@@ -10,6 +10,7 @@ import numpy as np
 
 from hsgcore.contracts import Box
 from hsgcore.errors import argument
+from hsgcore.features.faces import is_same_face
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.reading import Failure
 from hsgcore.gallery import auditing, intake, upkeep
@@ -68,16 +69,6 @@ def enroll(session: Session, sources: Sequence[Source], face: Any, detector: Any
         if choice.lacks_models and choice.notice:
             warnings.warn(choice.notice, MissingModelsWarning, stacklevel=3)
     return report
-
-
-def is_same_face(first: Box | None, second: Box | None) -> bool:
-    """Of one picture. A face with no box may be any."""
-    return not (first and second) or _is_centred_in(first, second) or _is_centred_in(second, first)
-
-
-def _is_centred_in(face: Box, within: Box) -> bool:
-    x, y = face.left + face.width / 2 - within.left, face.top + face.height / 2 - within.top
-    return 0 <= x <= within.width and 0 <= y <= within.height
 
 
 def _refuse_lookalikes(sources: Sequence[Source], contents: Contents) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 
 from hsgcore.engine import Engine
 from hsgcore.features.choice import choose_recipe
+from hsgcore.features.faces import is_same_face
 from hsgcore.features.pipeline import Pipeline
 from hsgcore.features.reading import Extracted, Reader
 from hsgcore.gallery import agreement, intake, recipes, upkeep
 from hsgcore.gallery.contents import Contents
 from hsgcore.gallery.editor import NewImages
-from hsgcore.gallery.enrolling import is_same_face
 from hsgcore.gallery.errors import Superseded
 from hsgcore.gallery.header import Header, StoredLayout
 from hsgcore.gallery.originals import originals_of, refusal
