@@ -81,6 +81,7 @@ class LevelSettings(NamedTuple):
 class ForVectors(Table):
     """Settings that replace the recipe's on ready-made vectors, which skip some branches."""
 
+    selector: Choice = None
     decision: Choice = None
     last_matcher: Choice = None
     last_group_size: Count | None = None
@@ -173,11 +174,11 @@ class Recipe(Table):
     def for_vectors(self) -> "Recipe":
         """With the `vectors` table applied."""
         given = self.vectors or ForVectors()
-        decision = self.decision if given.decision is None else given.decision
+        plugins = plain({"selector": given.selector, "decision": given.decision})
         levels = dict(self.levels)
         if last := plain({"matcher": given.last_matcher, "group_size": given.last_group_size}):
             levels[LAST] = levels.get(LAST, Level()).model_copy(update=last)
-        return self.model_copy(update={"decision": decision, "levels": levels})
+        return self.model_copy(update=plugins | {"levels": levels})
 
     def scoring(self, branch: Branch, level: int, last: bool) -> tuple[Any, Any]:
         """A branch's `per_group` and `matcher`. With a matcher of its own it inherits neither."""

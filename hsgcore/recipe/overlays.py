@@ -30,7 +30,8 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         # These describe the base's extractors, and go with them.
         for key in {"extractors", "branches", "takes_vectors", "vectors", "grey"} - set(changes):
             table.pop(key, None)
-    if "selector" not in changes and _changes_first_scores(base, changes):
+    changes_first_scores = _changes_first_scores(base, changes)
+    if changes_first_scores and "selector" not in changes:
         table.pop("selector", None)
     if "branches" not in changes and isinstance(table.get("branches"), list):
         inherited = {"detector", "per_group", "matcher"} & set(changes)
@@ -47,6 +48,8 @@ def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         replaced = {*changes, *(f"last_{key}" for key in (*changes, *last))}
         if "matcher" in changes or "matcher" in last:  # A decision suits one kind of scores.
             replaced.add("decision")
+        if changes_first_scores:
+            replaced.add("selector")
         table["vectors"] = _without(table["vectors"], replaced) or None
     return table
 

@@ -111,7 +111,14 @@ def test_bad_toml_names_its_line(tmp_path):
         ({"flat": False}, True),
         ({"flat": True}, False),
         ({"matcher": "l1"}, False),
+        ({"selector": "none"}, False),
     ],
 )
 def test_a_selector_goes_with_the_scores_that_it_stands_in_for(changes, kept):
-    assert (Recipe.build("default", **changes).selector != "none") == kept
+    recipe = Recipe.build("default", **changes)
+    assert (recipe.selector != "none") == (recipe.for_vectors().selector != "none") == kept
+
+
+def test_vectors_may_have_a_selector_of_their_own():
+    recipe = Recipe.build(selector="ivfpq:keep=9", vectors={"selector": "ivfpq:keep=5"})
+    assert (recipe.selector, recipe.for_vectors().selector) == ("ivfpq:keep=9", "ivfpq:keep=5")

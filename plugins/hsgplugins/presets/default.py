@@ -23,7 +23,7 @@ RECIPE = {
             "weight": 6,
         },
     ],
-    "selector": "ivfpq:keep=160",
+    "selector": "ivfpq:keep=320",
     "grouper": "random",
     "regrouper": "sequential",
     "matcher": "cosine",
@@ -33,6 +33,7 @@ RECIPE = {
     "levels": {"last": {"matcher": f"{_COLLABORATIVE},pooled=true", "group_size": 48}},
     # Ready-made vectors have no elastic branch, so their scores are plain coefficients.
     "vectors": {
+        "selector": "ivfpq",
         "decision": "vote:signed=true",
         "last_matcher": _COLLABORATIVE,
         "last_group_size": 96,
