@@ -12,7 +12,8 @@ T = TypeVar("T")
 
 LEAST_DEVIATION = 0.005
 """It keeps a gallery of copies from dividing by zero."""
-_DEVIATIONS_BETWEEN_DECILES = 2.563
+_DECILE = 1.282
+"""In deviations from the mean."""
 
 
 class Ranking(Protocol):
@@ -40,7 +41,17 @@ class ImpostorPrior(NamedTuple):
         """From (n, n) values of z, by quantiles, which a few wrong labels do not move."""
         between_people = pairs[labels[:, None] != labels]
         low, median, high = np.quantile(between_people, [0.1, 0.5, 0.9]).tolist()
-        return cls(median, max((high - low) / _DEVIATIONS_BETWEEN_DECILES, LEAST_DEVIATION))
+        return cls(median, max((high - low) / (2 * _DECILE), LEAST_DEVIATION))
+
+    @classmethod
+    def of_upper_half(cls, values: Floats, most_deviation: float = np.inf) -> "ImpostorPrior":
+        """Through the upper decile of different people's z.
+
+        Images of two kinds, such as sharp and blurred, spread the lower values, which name nobody.
+        """
+        median, high = np.quantile(values, [0.5, 0.9]).tolist()
+        deviation = min((high - median) / _DECILE, most_deviation)
+        return cls(high - _DECILE * deviation, max(deviation, LEAST_DEVIATION))
 
 
 class Faces(Protocol):

@@ -25,7 +25,7 @@ _IMAGES_OF_A_PERSON, _IMAGES_MATCHED_BY_REGION = 256, 3
 _GAIN_WITH_IMAGES = 0.4
 """A stranger's best match grows by this many deviations with the log of the images tried."""
 _SAME_PERSON_MARGIN, _SAME_PERSON_MARGIN_OF_AN_EMBEDDING = 0.3, 0.9
-"""Look-alikes stay alike in all their photos under an embedding."""
+"""Look-alikes stay alike in all their photos under an embedding, and seldom in all regions."""
 _MARGIN_AMONG_FEW = 0.4
 """A few people cannot show that their camera makes everyone more alike."""
 _LEAST_TRIALS = 500
@@ -170,9 +170,12 @@ def _by_chance(trials: float) -> float:
 
 def _same_people(gallery: EnrolledImages, found: _Neighbours) -> Iterator[Suspicion]:
     """People most of whose images are closer to one other person than chance allows."""
-    if not AuditScale.of(gallery).is_measured:
+    scale = AuditScale.of(gallery)
+    if not scale.is_measured:
         return
-    margin = _SAME_PERSON_MARGIN_OF_AN_EMBEDDING if gallery.impostor_prior else _SAME_PERSON_MARGIN
+    margin = 0 if scale.by_regions else _SAME_PERSON_MARGIN
+    if gallery.impostor_prior:
+        margin = _SAME_PERSON_MARGIN_OF_AN_EMBEDDING
     if len(gallery.counts) < LEAST_PEOPLE:
         margin += _MARGIN_AMONG_FEW
     threshold = _by_chance(len(gallery.counts) ** 2) + margin

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hsgcore.arrays import fisher_z, resized, spaced
-from hsgcore.contracts import Ints
-from hsgcore.contracts.acceptor import Faces, ImpostorPrior
+from hsgcore.contracts.acceptor import ImpostorPrior
 from hsgcore.search.acceptance import EnrolledImages
 
 _SAMPLE_IMAGES, _SAMPLE_IMAGES_BY_REGION = 256, 64
@@ -39,13 +38,15 @@ class AuditScale(NamedTuple):
         strangers, by_regions = gallery.impostor_prior or _FALLBACK, None
         has_enough = len(np.unique(labels)) >= LEAST_PEOPLE
         if has_enough:
-            seen = _law_of(faces, labels)
+            seen = ImpostorPrior.among(fisher_z(faces.similarity(faces)), labels)
             declared = gallery.impostor_prior
             strangers = declared._replace(mean=max(declared.mean, seen.mean)) if declared else seen
             some = spaced(np.arange(len(rows)), _SAMPLE_IMAGES_BY_REGION)
             regions = gallery.regions(gallery.features(rows[some]))
             if regions is not None and len(np.unique(labels[some])) > 1:
-                by_regions = _law_of(regions, labels[some])
+                different = labels[some, None] != labels[some]
+                pairs = fisher_z(regions.similarity(regions))
+                by_regions = ImpostorPrior.of_upper_half(pairs[different])
         distance = _copy_distance(gallery) * (1 - np.tanh(strangers.mean))
         distance = min(distance, _COPY_TO_NEAREST_SHOT * _distance_between_shots(gallery))
         return cls(
@@ -78,7 +79,3 @@ def _distance_between_shots(gallery: EnrolledImages) -> float:
         faces = gallery.faces(gallery.features(spaced(gallery.rows_of(person), _SHOTS_EACH)))
         distances.extend(1 - np.sort(faces.similarity(faces), axis=1)[:, -2])
     return float(np.median(distances)) if len(distances) >= _LEAST_SHOTS else np.inf
-
-
-def _law_of(faces: Faces, labels: Ints) -> ImpostorPrior:
-    return ImpostorPrior.among(fisher_z(faces.similarity(faces)), labels)

@@ -40,6 +40,18 @@ def loose_frame(image, random):
     return cv2.warpAffine(image, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
 
 
+def heavy_blur(image, random):
+    return cv2.GaussianBlur(image, (0, 0), 0.087 * image.shape[1])
+
+
+def scarf(image, random):
+    """The same knit for everyone, a little shifted, over the lowest 38%."""
+    knit = cv2.GaussianBlur(np.random.default_rng(3).normal(size=image.shape), (0, 0), 2)
+    knit = np.roll(knit / knit.std(), random.integers(-2, 3, 2), (0, 1))
+    top = int(0.62 * len(image))
+    return np.vstack([image[:top], np.clip(120 + 50 * knit[top:], 0, 255).astype(np.uint8)])
+
+
 def distorted(images, distortion):
     random = np.random.default_rng(1)
     return np.array([distortion(image, random) for image in images])

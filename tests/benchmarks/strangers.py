@@ -1,4 +1,4 @@
-"""The rates in docs/strangers.md: `python -m tests.benchmarks.strangers [sizes | kinds]`."""
+"""The rates in docs/strangers.md. The arguments name its tables: sizes, kinds or labels."""
 
 import os
 import re
@@ -8,14 +8,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
 from hsgcore import Gallery
 from hsgcore.sources import read_source
+from tests.benchmarks.distortions import heavy_blur, scarf
 from tests.benchmarks.measuring import print_header, print_row
 from tests.conftest import SHARED
 
 _SIZES = [(1, 1), (1, 5), (3, 5), (10, 1), (10, 5), (25, 5)]
 _KNOWN_PROBES, _STRANGERS = 50, 120
+_ORL, _FRONT_LIT = ["orl"], ["yaleb", range(26)]
+_DISTORTIONS = {"Heavy blur among ORL": heavy_blur, "One scarf among ORL": scarf}
+UNUSUAL_KINDS = {
+    "Dark glasses among ORL": (_ORL, ["orl-covered/glasses"]),
+    "PIE's camera among ORL": (_ORL, ["pie"]),
+    "Side light among frontal, Yale B": (_FRONT_LIT, ["yaleb", range(50, 86)]),
+    "LFW's photos among ORL's crops": (_ORL, ["lfw"]),
+    "Yale B's tight crops among ORL": (_ORL, _FRONT_LIT),
+    "An eye band among ORL": (_ORL, ["orl-covered/eyes"]),
+    **dict.fromkeys(_DISTORTIONS, (_ORL, _ORL)),
+}
 
 
 @cache
@@ -26,6 +39,15 @@ def people_of(folder, lights=None):
         if lights is None or _largest_angle(sample.path) in lights:
             people.setdefault(f"{folder.split('-')[0]}/{sample.identity}", []).append(sample.file)
     return people
+
+
+def _distorted_copies(people, distortion, folder):
+    random, copies = np.random.default_rng(0), {}
+    for number, (name, files) in enumerate(people.items()):
+        copies[name] = [Path(folder, f"{number}-{Path(file).stem}.png") for file in files]
+        for file, copy in zip(files, copies[name], strict=True):
+            Image.fromarray(distortion(np.array(Image.open(file)), random)).save(copy)
+    return copies
 
 
 def _largest_angle(path):
@@ -92,17 +114,12 @@ def drawn_rates(folder, count, images, draws, **recipe):
     return np.array(found)
 
 
-def unusual_kinds():
+def unusual_kind(title, scratch):
     """The usual people of a gallery, and those with a trait that the strangers share."""
-    orl = people_of("orl")
-    return {
-        "Dark glasses among ORL": (orl, people_of("orl-covered/glasses")),
-        "PIE's camera among ORL": (orl, people_of("pie")),
-        "Side light among frontal, Yale B": tuple(
-            people_of("yaleb", lights) for lights in (range(26), range(50, 86))
-        ),
-        "LFW's photos among ORL's crops": (orl, people_of("lfw")),
-    }
+    usual, unusual = (people_of(*each) for each in UNUSUAL_KINDS[title])
+    if title in _DISTORTIONS:
+        unusual = _distorted_copies(unusual, _DISTORTIONS[title], scratch)
+    return usual, unusual
 
 
 def unusual_rates(usual, unusual, count, odd, seed, added_later=False):
@@ -132,16 +149,36 @@ def sizes():
 
 def kinds():
     print_header("Gallery", "Named / strangers named", "Worst draw")
-    for title, (usual, unusual) in unusual_kinds().items():
+    for title in UNUSUAL_KINDS:
         cases = [(count, odd, 0) for count in (5, 12, 25) for odd in (1, 2, 4)]
         cases += [(25, odd, 1, True) for odd in (1, 2)]
-        found = np.array([unusual_rates(usual, unusual, *case) for case in cases])
+        with TemporaryDirectory() as scratch:
+            people = unusual_kind(title, scratch)
+            found = np.array([unusual_rates(*people, *case) for case in cases])
         print_row(title, _cell(found), f"{100 * found[:, 1].max():.1f}")
     for name, preset in [
-        ("pie-open", "default"),
+        *((name, "default") for name in ("orl-glasses", "two-cameras", "pie-open")),
         *((name, preset) for preset in ("default", "photo") for name in _CLUBS),
     ]:
         print_row(f"{name}, `{preset}`", _cell([rates(*protocol(name), preset=preset)]), "")
+
+
+def labels():
+    """With 5% of the labels wrong, the named rate of the people whom no mistake touches."""
+    print_header("Gallery", "Right labels", "5% wrong")
+    for title, preset in [("orl-5", "default"), ("lfw-club", "default"), ("lfw-club", "photo")]:
+        enrolled, known, _ = protocol(title)
+        found = []
+        for seed in range(5):
+            random, mistaken, touched = np.random.default_rng(seed), list(enrolled), set()
+            for row in random.permutation(len(enrolled))[: round(len(enrolled) / 20)]:
+                file, name = enrolled[row]
+                wrong = random.choice(sorted({other for _, other in enrolled} - {name})).item()
+                mistaken[row], touched = (file, wrong), touched | {name, wrong}
+            others = [(file, name) for file, name in known if name not in touched]
+            galleries = enrolled, mistaken
+            found.append([rates(each, others, others[:1], preset=preset)[0] for each in galleries])
+        print_row(f"{title}, `{preset}`", *(f"{share:.1f}" for share in 100 * np.mean(found, 0)))
 
 
 _CLUBS = "lfw-club", "lfw-club-mistakes"
@@ -149,4 +186,4 @@ _CLUBS = "lfw-club", "lfw-club-mistakes"
 if __name__ == "__main__":
     os.environ.setdefault("HSG_MODELS", str(SHARED / "models"))
     for wanted in sys.argv[1:] or ["sizes"]:
-        {"sizes": sizes, "kinds": kinds}[wanted]()
+        {"sizes": sizes, "kinds": kinds, "labels": labels}[wanted]()

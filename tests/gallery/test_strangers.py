@@ -11,6 +11,7 @@ from hsgcore.gallery import GalleryError
 from hsgcore.sources import read_source
 from hsgcore.synthetic import synthetic_faces
 from tests.benchmarks.strangers import (
+    UNUSUAL_KINDS,
     draw,
     drawn_rates,
     people_of,
@@ -18,7 +19,7 @@ from tests.benchmarks.strangers import (
     rates,
     some,
     strangers_among,
-    unusual_kinds,
+    unusual_kind,
     unusual_rates,
 )
 from tests.gallery.samples import COSINE, make_gallery, name, people, person, write_folders
@@ -134,9 +135,9 @@ def test_strangers_who_share_one_persons_trait_are_refused(tmp_path, added_later
         )
 
 
-@pytest.mark.parametrize("size", [1, 3, 12])
-def test_a_distance_refuses_a_vector_of_another_scale_or_offset(tmp_path, size):
-    path = make_gallery(tmp_path / "g.hsg", range(size), extractors=["pixels"], matcher="l2")
+@pytest.mark.parametrize(("size", "count"), [(1, 4), (3, 4), (12, 4), (6, 2)])
+def test_a_distance_refuses_a_vector_of_another_scale_or_offset(tmp_path, size, count):
+    path = make_gallery(tmp_path / "g.hsg", range(size), count, extractors=["pixels"], matcher="l2")
     probes = person(0, 3, start=4)
     with Gallery.open(path) as gallery:
         assert accepted(gallery, probes) == 1
@@ -187,9 +188,10 @@ def test_one_unusual_person(shared, case, most):
     assert strangers <= most
 
 
-@pytest.mark.parametrize("kind", range(4))
-def test_a_few_unusual_people(shared, kind):
-    usual, unusual = list(unusual_kinds().values())[kind]
+# The scarf is a known limit, which docs/strangers.md gives.
+@pytest.mark.parametrize("kind", [kind for kind in UNUSUAL_KINDS if "scarf" not in kind])
+def test_a_few_unusual_people(shared, tmp_path, kind):
+    usual, unusual = unusual_kind(kind, tmp_path)
     cases = [(8, 2, 7), (16, 4, 7), (24, 1, 7, True)]
     named, strangers = np.transpose([unusual_rates(usual, unusual, *case) for case in cases])
     assert named.mean() >= 0.8
@@ -197,17 +199,19 @@ def test_a_few_unusual_people(shared, kind):
     assert strangers.max() <= 0.06
 
 
-@pytest.mark.parametrize("others", [0, 10])
-def test_one_blurred_image(shared, tmp_path, others):
+@pytest.mark.parametrize(
+    ("others", "blur", "most"), [(0, 3, 0.02), (10, 3, 0.02), (0, 5, 0.02), (0, 8, 0.05)]
+)
+def test_one_blurred_image(shared, tmp_path, others, blur, most):
     orl = [[np.array(Image.open(file)) for file in files] for files in people_of("orl").values()]
-    blurred = [cv2.GaussianBlur(images[0], (0, 0), 3) for images in orl]
+    blurred = [cv2.GaussianBlur(images[0], (0, 0), blur) for images in orl]
     found = []
     for chosen in range(3):
         with Gallery(tmp_path / f"{chosen}.hsg", preset="default") as gallery:
             sharp = [image for images in orl[40 - others :] for image in images[:3]]
             gallery.enroll([blurred[chosen], *sharp], ["blurred", *np.repeat(range(others), 3)])
             found.append(accepted(gallery, blurred[3:30]))
-    assert np.mean(found) <= 0.02
+    assert np.mean(found) <= most
 
 
 def test_small_galleries_of_real_faces(shared):

@@ -15,8 +15,7 @@ _VALUES_PER_BLENDED_IMAGE = 8
 _RIDGE = 0.05
 _IMAGES_OF_A_PERSON = 512
 _IMAGES_MATCHED_BY_REGION = 4
-_REGIONAL_SHARE, _REGIONAL_SHARE_FOR_ONE_PERSON = 0.65, 0.25
-"""How alike regions are depends on the alignment, which one person's images cannot show."""
+_REGIONAL_SHARE = 0.65
 _FEW_TO_MANY_IMAGES = (6, 40)
 
 
@@ -26,12 +25,10 @@ class Views:
 
     whole: Faces
     regions: Faces | None
-    regional_share: float
 
     @classmethod
     def of(cls, gallery: Enrolled, features: Features) -> "Views":
-        share = _REGIONAL_SHARE if len(gallery.counts) > 1 else _REGIONAL_SHARE_FOR_ONE_PERSON
-        return cls(gallery.faces(features), gallery.regions(features), share)
+        return cls(gallery.faces(features), gallery.regions(features))
 
     @classmethod
     def of_person(cls, gallery: Enrolled, person: int) -> "Views":
@@ -40,17 +37,14 @@ class Views:
 
     def __getitem__(self, rows: Ints | slice) -> "Views":
         regions = None if self.regions is None else self.regions[rows]
-        return Views(self.whole[rows], regions, self.regional_share)
-
-    def mixed(self, whole: Any, regional: Any) -> Any:
-        return (1 - self.regional_share) * whole + self.regional_share * regional
+        return Views(self.whole[rows], regions)
 
     def pairs(self, others: "Views") -> tuple[Any, Any]:
         """Each image's closeness to each of the others, and the same as whole faces alone."""
         whole = fisher_z(self.whole.similarity(others.whole))
         if self.regions is None or others.regions is None:
             return whole, whole
-        return self.mixed(whole, fisher_z(self.regions.similarity(others.regions))), whole
+        return _mixed(whole, fisher_z(self.regions.similarity(others.regions))), whole
 
 
 def abundance(gallery: Enrolled) -> float:
@@ -77,6 +71,10 @@ def blend_closeness(similarities: Floats, gram: Floats, most: int = _BLENDED_IMA
     return np.sign(cross.max(axis=1)) * fisher_z(np.vecdot(weights[..., 0], cross) / lengths)
 
 
+def _mixed(whole: Any, regional: Any) -> Any:
+    return (1 - _REGIONAL_SHARE) * whole + _REGIONAL_SHARE * regional
+
+
 def _most_blended(gallery: Enrolled) -> int:
     if gallery.dimensions is None:
         return _BLENDED_IMAGES
@@ -85,20 +83,21 @@ def _most_blended(gallery: Enrolled) -> int:
 
 def closeness_to(
     gallery: Enrolled, probes: Views, members: Views, similarities: Floats
-) -> tuple[Any, Any]:
-    """To one person's images, and the same as whole faces alone, whose `similarities` are given."""
+) -> tuple[Any, Any, Any]:
+    """To one person's images: in all, by regions, and as whole faces with these `similarities`."""
     most = _most_blended(gallery)
     nearest = np.argsort(-similarities, axis=1)[:, :most]
     used = np.flatnonzero(np.bincount(nearest.ravel()))
     blended = members.whole[used]
     whole = blend_closeness(similarities[:, used], blended.similarity(blended), most)
     if probes.regions is None or members.regions is None:
-        return whole, whole
+        return whole, np.nan, whole
     regional = [
         probes.regions[probe : probe + 1].similarity(members.regions[rows]).max()
         for probe, rows in enumerate(nearest[:, :_IMAGES_MATCHED_BY_REGION])
     ]
-    return probes.mixed(whole, fisher_z(regional)), whole
+    by_regions = fisher_z(regional)
+    return _mixed(whole, by_regions), by_regions, whole
 
 
 def consistency_of(gallery: Enrolled, faces: Faces) -> float:

@@ -17,8 +17,10 @@ _IMAGES_THAT_SHOW_A_PERSON = 32
 class Cues(NamedTuple):
     closeness: Any
     """To the person's images."""
+    by_regions: Any
+    """The part of that which compares the least alike regions; NaN if the recipe cannot."""
     as_a_whole: Any
-    """The part of that which compares whole faces, as do all that follow."""
+    """The part which compares whole faces, as do all that follow."""
     distinction: Any
     """What the probe shares with this person alone; 0 unless it was asked for."""
     images: Any
@@ -40,7 +42,7 @@ def cues_for(gallery: Enrolled, probes: Views, people: Ints, with_distinction: b
         asking = probes[asked]
         similarities = asking.whole.similarity(members.whole)
         closeness = closeness_to(gallery, asking, members, similarities)
-        cues.closeness[asked], cues.as_a_whole[asked] = closeness
+        cues.closeness[asked], cues.by_regions[asked], cues.as_a_whole[asked] = closeness
         traits = _traits_of(gallery, person, members.whole)
         cues.consistency[asked], cues.neighbours[asked], cues.rival[asked] = traits
         if distinction:

@@ -28,7 +28,7 @@ _DISTINCTION_TO_LEAD = 2.0
 
 # Strangers' evidence follows much the same Gumbel law for all data and recipes that were measured.
 _USUAL_SCALE, _USUAL_SCALE_OF_DISTINCTION = 0.42, 0.315
-_SCALE_PRIOR_PEOPLE, _FEW_PEOPLE_MARGIN = 80, 1.65
+_SCALE_PRIOR_PEOPLE, _FEW_PEOPLE_MARGIN = 80, 1.2
 _IMAGES_AS_ONE_PERSON = 5
 """One person's images are far from independent."""
 _IMAGES_IN_THE_TAIL = 25

@@ -15,7 +15,7 @@ from hsgcore.contracts.acceptor import Enrolled, ImpostorPrior
 from hsgplugins.acceptors._closeness import Views, abundance, some_rows
 from hsgplugins.acceptors._cohort import Cohort
 from hsgplugins.acceptors._cues import Cues, cues_for
-from hsgplugins.acceptors._prior import reference_priors
+from hsgplugins.acceptors._prior import reference_priors, upper_law
 
 _SKEW = 0.08
 """Look-alikes are commoner than a normal law allows. Measured on four million pairs of LFW."""
@@ -32,7 +32,7 @@ _MOST_TIGHTENING = 1.5
 _IMAGES_COMPARED_BY_REGION = 48
 
 # How much a person is judged alone: each ramp runs from not at all to wholly.
-_ISOLATION_RAMP, _CROWDING_RAMP = (0.2, 0.8), (0.85, 1.15)
+_ISOLATION_RAMP, _CROWDING_RAMP = (0.2, 0.8), (0.7, 1.0)
 _PROBE_SHARE_OF_ISOLATION = 0.3
 _USUAL_VARIETY = 0.8
 """The interquartile range of isolation among images that were all taken alike."""
@@ -42,7 +42,12 @@ _CAUTION, _CAUTION_BY_REGIONS = 0.1, 0.6
 """The isolation that such a person is taken to have. Regions seldom refuse the right face."""
 _LONE_MARGIN_OF_WHOLE_FACES = 1.3
 """A shared accessory raises a whole face's closeness, and not its least alike regions'."""
-_BELOW_CONSISTENCY, _MOST_FOR_CONSISTENCY = 0.35, 0.7
+_BELOW_CONSISTENCY = 0.35
+"""A probe may be this much less close to a person's images than they are to one another."""
+_MARGIN_IF_INCONSISTENT = 0.7
+"""One that falls short of that, as on another day, must pass the lone law by this much."""
+_MARGIN_BY_REGIONS, _SHARE_OF_SHORTFALL = 1.05, 0.2
+"""Regions can bear more: the right face stays alike in them, and a shared accessory adds little."""
 
 # No face can be drawn as a ready-made vector, so one person's threshold rests on their own vectors.
 _VECTOR_DEVIATION = 0.1
@@ -87,7 +92,7 @@ class PairModel:
             prior, whole_prior = reference_priors(gallery)
             unit = min(_shrunk(seen, whole_prior, others).deviation, whole_prior.deviation)
             lone = _raised(prior, _LONE_MARGIN_OF_WHOLE_FACES)
-            if by_regions := _law_by_regions(gallery):
+            if by_regions := _law_by_regions(gallery, prior):
                 seen, lone, caution = by_regions, prior, _CAUTION_BY_REGIONS
             law = _raised(_shrunk(seen, prior, others), _MARGIN)
         around = cohort.surroundings(similarities, cohort.labels)
@@ -100,16 +105,16 @@ class PairModel:
     def standardised(self, closeness: Any, images: Any) -> Any:
         return (closeness - self.mean) / self.deviation - _gain_from(images)
 
-    def guarded(self, cues: Cues, people: int, slack: float = 0) -> Any:
+    def guarded(self, cues: Cues, people: int, slack: Any = 0) -> Any:
         """`standardised` plus `slack`, but less for a person who is unlike the rest.
 
         Such a person may be the only one with some camera, light or accessory, which a stranger
         can share. The gallery says nothing of those strangers, so the person is judged alone.
         """
-        usual = self.standardised(cues.closeness, cues.images) + slack
-        if people == 1:
-            return usual
         alone = self._alone(cues) + best_of(people, 0.99) - best_of(1, 0.99)
+        if people == 1:
+            return alone
+        usual = self.standardised(cues.closeness, cues.images) + slack
         return usual - self._strangeness(cues) * np.maximum(usual - alone, 0)
 
     def _strangeness(self, cues: Cues) -> Any:
@@ -125,11 +130,19 @@ class PairModel:
         return np.maximum(_ramp(isolation, _ISOLATION_RAMP), _ramp(crowding, _CROWDING_RAMP))
 
     def _alone(self, cues: Cues) -> Any:
-        """By the lone law, and a little stricter if the person's own images are closer still."""
-        by_law = (cues.closeness - self.lone_mean) / self.lone_deviation - _gain_from(cues.images)
+        """By the lone law, and stricter if the person's own images are closer still."""
+
+        def by_law(closeness: Any) -> Any:
+            return (closeness - self.lone_mean) / self.lone_deviation - _gain_from(cues.images)
+
         shortfall = (cues.consistency - cues.as_a_whole) / self.unit - _BELOW_CONSISTENCY
         by_consistency = best_of(1, 0.99) - shortfall
-        return np.clip(by_consistency, by_law - _MOST_FOR_CONSISTENCY, by_law)
+        if_inconsistent = np.where(
+            np.isnan(cues.by_regions),
+            by_law(cues.closeness) - _MARGIN_IF_INCONSISTENT,
+            by_law(cues.by_regions) - _MARGIN_BY_REGIONS - _SHARE_OF_SHORTFALL * shortfall,
+        )
+        return np.minimum(by_law(cues.closeness), np.maximum(by_consistency, if_inconsistent))
 
 
 def share_below(standardised: Any, people: int) -> Any:
@@ -152,13 +165,14 @@ def _gain_from(images: Any) -> Any:
     return _GAIN * np.log(np.minimum(images, _MOST_IMAGES_THAT_GAIN))
 
 
-def _law_by_regions(gallery: Enrolled) -> ImpostorPrior | None:
+def _law_by_regions(gallery: Enrolled, prior: ImpostorPrior) -> ImpostorPrior | None:
     people = spaced(np.arange(len(gallery.counts)), _IMAGES_COMPARED_BY_REGION)
     rows = some_rows(gallery, people, _IMAGES_COMPARED_BY_REGION // len(people))
     views = Views.of(gallery, gallery.features(rows))
     if views.regions is None:
         return None
-    return ImpostorPrior.among(views.pairs(views)[0], gallery.labels[rows])
+    labels = gallery.labels[rows]
+    return upper_law(views.pairs(views)[0][labels[:, None] != labels], prior)
 
 
 def _law_of_one_person(gallery: Enrolled) -> ImpostorPrior:

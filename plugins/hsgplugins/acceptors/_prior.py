@@ -15,6 +15,7 @@ from hsgcore.contracts.acceptor import LEAST_DEVIATION, Enrolled, ImpostorPrior
 from hsgplugins.acceptors._closeness import Views
 
 _FACES = 40
+_MOST_WIDENING = 1.3
 _ENROLLED_IMAGES, _PEOPLE_WHO_NEED_SMOOTH_FACES = 8, 10
 # Each lies on both sides of the face: x, y, width, height, and how dark or how raised it is.
 _EYES_BROWS_NOSTRILS_MOUTH = [
@@ -48,8 +49,13 @@ def reference_priors(gallery: Enrolled) -> tuple[ImpostorPrior, ImpostorPrior]:
     # Faces without texture, such as rendered ones, are more alike than that.
     smooth = Views.of(gallery, gallery.extract(_drawn(_smooth_face)))
     rows = spaced(np.arange(len(gallery.labels)), _ENROLLED_IMAGES)
-    to_smooth = _law(Views.of(gallery, gallery.features(rows)).pairs(smooth)[0])
+    to_smooth = upper_law(Views.of(gallery, gallery.features(rows)).pairs(smooth)[0], prior)
     return max(prior, to_smooth, key=lambda law: law.mean + 2 * law.deviation), whole_prior
+
+
+def upper_law(closeness: Any, prior: ImpostorPrior) -> ImpostorPrior:
+    """With a deviation not far above the prior's."""
+    return ImpostorPrior.of_upper_half(closeness, _MOST_WIDENING * prior.deviation)
 
 
 def _law(closeness: Any) -> ImpostorPrior:

@@ -17,7 +17,7 @@ from hsgplugins.acceptors._pairs import PairModel, share_below
 
 _LEAST_PEOPLE, _LEAST_IMAGES = 5, 10
 """What it takes to hold people out."""
-_SLACK = 4.6
+_SLACK = 5.5
 """How much less close a typical person's probe need be, once its lead is tested too."""
 _MARGIN_WITHOUT_LEAD = 0.35
 """How much closer it must be to need no lead, as when a person has two names."""
@@ -80,10 +80,12 @@ class Calibrated:
         cues = cues_for(gallery, probes, best, with_distinction=held_out.distinction_share > 0)
         evidence = Evidence.of(cues, leads[:, 0], self._pairs, people)
 
-        def is_close(slack: float) -> Any:
+        def is_close(slack: Any) -> Any:
             return share_below(self._pairs.guarded(cues, people, slack), people)
 
-        stands_out = np.minimum(held_out.share_below(evidence), is_close(_SLACK))
+        # No lead makes up for being less close than the average stranger.
+        slack = np.where(cues.closeness > self._pairs.mean, _SLACK, 0)
+        stands_out = np.minimum(held_out.share_below(evidence), is_close(slack))
         very_close = is_close(-_MARGIN_WITHOUT_LEAD - held_out.closeness_excess)
         # Leads alone fill the lower half of the scale. They order those behind the first, and keep
         # a first that is refused above them, as verification curves need.

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from hsgcore import Plugin, hookimpl
-from hsgcore.arrays import inverse_lengths
+from hsgcore.arrays import fisher_z, inverse_lengths
 from hsgcore.contracts import Floats, Form, Ints
 from hsgcore.errors import RecipeError
 from hsgcore.options import Size
@@ -21,6 +21,8 @@ _VALUES_AT_ONCE = 2**18
 _MAX_GATHERED_CELLS = 2**22
 # A window whose variance is below this share of its energy is flat but for rounding.
 _FLAT = 1e-5
+# As Fisher's z, under `edges`: a sharp region's correlation with itself one cell away.
+_USUAL_SMOOTHNESS = 1.0
 
 
 @dataclass
@@ -52,16 +54,21 @@ class Elastic:
 
     def score(self, members: Floats, probes: Floats) -> Floats:
         scores = np.empty((*probes.shape[:2], members.shape[1]), np.float32)
-        for place, correlations in self._matches(members, probes):
+        for place, correlations, _ in self._matches(members, probes):
             scores[place] = np.exp((correlations - 1) / self.tolerance).mean(axis=1)
         return scores if self.ridge is None else _shared_out(scores, members, self.ridge)
 
     def score_regions(self, members: Floats, probes: Floats) -> Floats:
-        """(g, p, m, regions): each region's best correlation, from -1 to 1, row by row."""
-        regions = len(self._layout(members).regions)
-        found = np.empty((*probes.shape[:2], members.shape[1], regions), np.float32)
-        for place, correlations in self._matches(members, probes):
-            found[place] = correlations
+        """(g, p, m, regions): each region's best correlation, from -1 to 1, row by row.
+
+        Where a probe is blurred, streaked or painted over, it matches anyone's well. So the
+        correlation is lowered by as much as the probe is unusually like itself one cell away.
+        """
+        layout = self._layout(members)
+        found = np.empty((*probes.shape[:2], members.shape[1], len(layout.regions)), np.float32)
+        for place, correlations, windows in self._matches(members, probes):
+            excess = fisher_z(_smoothness(windows, layout)) - _USUAL_SMOOTHNESS
+            found[place] = np.tanh(fisher_z(correlations) - np.maximum(excess, 0))
         return found
 
     def _layout(self, sets: Floats) -> "_Layout":
@@ -75,8 +82,11 @@ class Elastic:
 
     def _matches(
         self, members: Floats, probes: Floats
-    ) -> Iterator[tuple[tuple[int, int, slice], Floats]]:
-        """A (group, probe, some members) index at a time, with (members, regions) correlations."""
+    ) -> Iterator[tuple[tuple[int, int, slice], Floats, Floats]]:
+        """A (group, probe, some members) index at a time.
+
+        With it come the (members, regions) correlations, and the probe's standardised windows.
+        """
         layout = self._layout(members)
         for group, (grids, probe_grids) in enumerate(zip(members, probes, strict=True)):
             for start in range(0, len(grids), _MEMBERS_AT_ONCE):
@@ -88,7 +98,8 @@ class Elastic:
                     # With one side centred, the product is that of both sides centred.
                     windows *= _inverse_deviations(windows)[:, None]
                     windows -= _sums(windows)[:, None] / windows.shape[1]
-                    yield (group, probe, some), _best(regions, windows, layout.reach) * scales
+                    correlations = _best(regions, windows, layout.reach) * scales
+                    yield (group, probe, some), correlations, windows
 
     def _windows(self, grids: Floats, cells: Ints) -> Floats:
         """(n, windows, numbers), from the (windows, window) indices of their cells."""
@@ -103,6 +114,8 @@ class _Layout(NamedTuple):
     """(regions, window): the windows that stand for a member."""
     reach: Ints
     """(regions, search): the probe's windows that each region tries."""
+    adjacent: Ints
+    """(regions, 3, 3): the windows at and next to each region's own place."""
 
 
 @lru_cache(maxsize=8)
@@ -122,7 +135,8 @@ def _layout(rows: int, columns: int, window: Size, step: Size, search: Size) -> 
     windows = around(np.arange(rows), np.arange(columns), window)
     across, down = ((np.arange(side) - side // 2) / (side / 2) for side in search)
     in_oval = np.hypot(across, down[:, None]).ravel() <= 1
-    return _Layout(windows, around(ys, xs, window), around(ys, xs, search)[:, in_oval])
+    reach, adjacent = around(ys, xs, search)[:, in_oval], around(ys, xs, (3, 3)).reshape(-1, 3, 3)
+    return _Layout(windows, around(ys, xs, window), reach, adjacent)
 
 
 def _sums(vectors: Floats) -> Floats:
@@ -146,6 +160,15 @@ def _best(regions: Floats, windows: Floats, reach: Ints) -> Floats:
         products = windows.take(reach[some], axis=0) @ regions[:, some].transpose(1, 2, 0)
         best[some] = products.max(axis=1)
     return best.T
+
+
+def _smoothness(windows: Floats, layout: _Layout) -> Floats:
+    """Each region's correlation with itself one cell away, along the axis where that is higher."""
+    own = windows[layout.adjacent[:, 1, 1], None]
+    across = np.vecdot(own, windows[layout.adjacent[:, 1, ::2]])
+    down = np.vecdot(own, windows[layout.adjacent[:, ::2, 1]])
+    # At the grid's edge, one of the two sides is the region itself.
+    return np.maximum(across.min(axis=1), down.min(axis=1))
 
 
 def _shared_out(scores: Floats, members: Floats, ridge: float) -> Floats:

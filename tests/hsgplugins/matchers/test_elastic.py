@@ -13,11 +13,12 @@ def grids(groups, count, seed):
     return np.random.default_rng(seed).random(shape, np.float32)
 
 
-def plain_regions(member, probe):
-    def window(grid, y, x):
-        cells = grid.reshape(ROWS, COLUMNS, CHANNELS)
-        return np.pad(cells, ((1, 1), (1, 1), (0, 0)), "edge")[y : y + 3, x : x + 3].ravel()
+def window(grid, y, x):
+    cells = grid.reshape(ROWS, COLUMNS, CHANNELS)
+    return np.pad(cells, ((1, 1), (1, 1), (0, 0)), "edge")[y : y + 3, x : x + 3].ravel()
 
+
+def plain_regions(member, probe):
     return [
         max(
             np.corrcoef(window(member, y, x), window(probe, near_y, near_x))[0, 1]
@@ -30,8 +31,19 @@ def plain_regions(member, probe):
     ]
 
 
+def plain_discounts(probe):
+    def to_itself(y, x, steps):
+        near = [(np.clip(y + dy, 0, ROWS - 1), np.clip(x + dx, 0, COLUMNS - 1)) for dy, dx in steps]
+        return min(np.corrcoef(window(probe, y, x), window(probe, *place))[0, 1] for place in near)
+
+    axes = [(0, -1), (0, 1)], [(-1, 0), (1, 0)]
+    smoothness = [max(to_itself(y, x, axis) for axis in axes) for y in (0, 3, 6) for x in (0, 2, 4)]
+    return np.maximum(np.arctanh(smoothness) - 1, 0)
+
+
 def test_it_matches_a_plain_reading():
     members, probes = grids(2, 3, 0), grids(2, 2, 1)
+    probes[1, 1] = probes[1, 1, :1] + 0.2 * probes[1, 1]  # Streaks run down this one.
     expected = np.array(
         [
             [[plain_regions(member, probe) for member in group] for probe in facing]
@@ -39,7 +51,10 @@ def test_it_matches_a_plain_reading():
         ]
     )
     matcher = Elastic(**SMALL, tolerance=0.3)
-    np.testing.assert_allclose(matcher.score_regions(members, probes), expected, atol=1e-4)
+    discounts = np.array([[plain_discounts(probe) for probe in facing] for facing in probes])
+    assert discounts[1, 1].min() > 0.5 > discounts[0].max()
+    regions = np.tanh(np.arctanh(expected) - discounts[:, :, None])
+    np.testing.assert_allclose(matcher.score_regions(members, probes), regions, atol=1e-4)
     scores = np.exp((expected - 1) / 0.3).mean(axis=-1)
     np.testing.assert_allclose(matcher.score(members, probes), scores, rtol=1e-3)
 
