@@ -59,6 +59,12 @@ def spaced(rows: Ints, most: int) -> Ints:
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
 
 
+def median(values: Any) -> Any:
+    """Along the first axis. NumPy's own loads `numpy.ma`, which slows a short command down."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def fisher_z(correlations: Any) -> Any:
     """Fisher's transform, under which correlations are close to normal. It stays finite."""
     return np.arctanh(np.clip(correlations, -0.9999, 0.9999))

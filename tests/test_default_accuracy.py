@@ -8,13 +8,13 @@ import pytest
 from typer.testing import CliRunner
 
 from hsgcore import Engine
-from hsgcore.cli.app import app
+from hsgcore.cli.app import built_app
 from tests.benchmarks.distortions import blotches, distorted, loose_frame, stripes
 from tests.benchmarks.measuring import first_answers, protocol
 
 
 def rank1(*arguments):
-    result = CliRunner().invoke(app, ["evaluate", *map(str, arguments), "--json"])
+    result = CliRunner().invoke(built_app(), ["evaluate", *map(str, arguments), "--json"])
     assert result.exit_code in (0, 3), result.output  # 3: a few photos show no face.
     return json.loads(result.stdout)["rank1"]
 

@@ -5,13 +5,13 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from hsgcore.cli.app import app
+from hsgcore.cli.app import built_app
 
 
 def evaluate(shared, protocol, preset):
     folder = shared / "protocols" / protocol
     arguments = [folder / "gallery.csv", "--probes", folder / "probes.csv", "--preset", preset]
-    result = CliRunner().invoke(app, ["evaluate", *map(str, arguments), "--json"])
+    result = CliRunner().invoke(built_app(), ["evaluate", *map(str, arguments), "--json"])
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 # Controls, line breaks, surrogates, the blank Braille cell and Unicode's default ignorables.
-_HIDDEN = re.compile(
+_HIDDEN = (
     r"[\x00-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
     r"\u2028-\u202e\u2060-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
     r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
@@ -17,23 +17,25 @@ _HIDDEN = re.compile(
 _ARABIC_AND_INDIC = r"[\u0620-\u06ff\u0710-\u07ff\u08a0-\u0dff]"
 _EMOJI = r"[\u2190-\u27ff\u2900-\u2bff\U0001f000-\U0001faff]"
 # Where these characters choose a letter's or an emoji's shape, they are part of the spelling.
-_SHAPING = re.compile(
+_SHAPING = (
     rf"(?<={_ARABIC_AND_INDIC})[\u200c\u200d](?={_ARABIC_AND_INDIC})"
     rf"|(?<={_EMOJI})(?:\ufe0f?\u200d(?={_EMOJI})|\ufe0f)"
     r"|(?<=[\u3400-\u9fff])[\U000e0100-\U000e01ef]"
 )
-_SHAPING_OR_HIDDEN = re.compile(f"(?P<shaping>{_SHAPING.pattern})|{_HIDDEN.pattern}")
+_SHAPING_OR_HIDDEN = f"(?P<shaping>{_SHAPING})|{_HIDDEN}"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def escaped(text: str) -> str:
     """`text` with control, direction and invisible characters written as Python escapes."""
-    return _SHAPING_OR_HIDDEN.sub(lambda found: found["shaping"] or ascii(found[0])[1:-1], text)
+    if text.isascii() and text.isprintable():  # Most runs need not compile the pattern.
+        return text
+    return re.sub(_SHAPING_OR_HIDDEN, lambda found: found["shaping"] or ascii(found[0])[1:-1], text)
 
 
 def visible_form(name: str) -> str:
     """A key that is equal for names that differ only in invisible characters or in spacing."""
-    return " ".join(unicodedata.normalize("NFC", _HIDDEN.sub("", name)).split())
+    return " ".join(unicodedata.normalize("NFC", re.sub(_HIDDEN, "", name)).split())
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

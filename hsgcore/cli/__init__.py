@@ -11,11 +11,11 @@ SOME_IMAGES_UNUSED = 3
 
 def main() -> None:
     # Imports make a great many lasting objects; sweeping them, now or at exit, costs 0.3 s.
-    gc.set_threshold(100_000, 20, 100)
+    gc.set_threshold(400_000, 20, 100)
     # A damaged video is reported by name, so its decoder need not print lines of its own.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
-    from hsgcore.cli.app import app
+    from hsgcore.cli.app import built_app
     from hsgcore.cli.console import notice
     from hsgcore.errors import HsgError, RecipeError, spell_arguments_as_flags
 
@@ -23,7 +23,7 @@ def main() -> None:
     # A name that the terminal's encoding lacks must not end the run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="hsg")
+        built_app(sys.argv[1:])(prog_name="hsg")
     except Exception as error:
         if os.environ.get("HSG_DEBUG"):
             raise

@@ -1,5 +1,6 @@
 """The list of commands, grouped by task."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -58,16 +59,6 @@ class _GroupedByTask(TyperGroup):
         return self.commands[name].get_short_help_str(_WHOLE_SUMMARY)
 
 
-app = typer.Typer(
-    cls=_GroupedByTask,
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
@@ -76,7 +67,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def hsg(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -88,13 +78,21 @@ def hsg(
     """
 
 
-def _add_commands() -> None:
-    for commands in _TASKS.values():
-        for name, command in commands.items():
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
-            else:
-                app.command(name)(command)
-
-
-_add_commands()
+def built_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """With only the command that the arguments name, if any, since building each takes time."""
+    app = typer.Typer(
+        cls=_GroupedByTask,
+        callback=hsg,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    commands = {name: command for task in _TASKS.values() for name, command in task.items()}
+    for name in commands.keys() & arguments[:1] or commands:
+        if isinstance(commands[name], typer.Typer):
+            app.add_typer(commands[name], name=name)
+        else:
+            app.command(name)(commands[name])
+    return app

@@ -100,7 +100,7 @@ class Projection:
             return self.project(tuple(array[rows] for array in features))
 
         total = len(features[0] if order is None else order)
-        return list(in_batches(projected, total, _rows_at_once(features)))
+        return list(in_batches(projected, total, _rows_at_once(features), least=128))
 
     def _joined(self, outputs: list[Floats], part: Part) -> Floats:
         if len(part.chains) == 1:

@@ -31,9 +31,11 @@ def transformed(extractor: Any, batch: Floats) -> Floats:
     return result
 
 
-def in_batches(work: Callable[[slice], Sequence[Floats]], total: int, step: int) -> Features:
+def in_batches(
+    work: Callable[[slice], Sequence[Floats]], total: int, step: int, least: int = 16
+) -> Features:
     """Do `work` batch by batch on all cores, straight into whole arrays."""
-    slices = batches(total, step, least=16)
+    slices = batches(total, step, least)
     if len(slices) == 1:
         return tuple(work(slices[0]))
     wholes: list[Floats] = []

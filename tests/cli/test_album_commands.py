@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from hsgcore import embed_faces, match_faces, sort_faces
-from hsgcore.cli.app import app
+from hsgcore.cli.app import built_app
 from hsgcore.synthetic import synthetic_faces
 from tests.cli.running import command_in, files_under
 from tests.gallery.samples import write_folders
@@ -94,7 +94,7 @@ def test_only_a_terminal_is_asked_about_missing_models(hsg, shared, monkeypatch,
 
 def test_help_lists_every_command_with_its_whole_summary(hsg):
     text = " ".join(hsg("--help").out.split())
-    for command in app.registered_commands:
+    for command in built_app().registered_commands:
         first_sentence = command.callback.__doc__.split(".")[0]
         assert f"{command.name} {first_sentence}." in text
     assert "Work without a gallery: sort" in text

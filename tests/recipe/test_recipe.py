@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hsgcore import Recipe
-from hsgcore.cli.app import app
+from hsgcore.cli.app import built_app
 from hsgcore.errors import RecipeError
 from hsgcore.options import Spec
 from hsgcore.registry import default_registry
@@ -25,7 +25,7 @@ PRESETS = [entry.name for entry in default_registry().entries if entry.kind == "
 
 
 def printed(*flags):
-    result = CliRunner().invoke(app, ["recipe", *flags], catch_exceptions=False)
+    result = CliRunner().invoke(built_app(), ["recipe", *flags], catch_exceptions=False)
     return result.stdout
 
 

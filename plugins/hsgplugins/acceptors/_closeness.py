@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hsgcore.arrays import fisher_z, spaced
+from hsgcore.arrays import fisher_z, median, spaced
 from hsgcore.contracts import Features, Floats, Ints
 from hsgcore.contracts.acceptor import Enrolled, Faces
 
@@ -108,4 +108,4 @@ def consistency_of(gallery: Enrolled, faces: Faces) -> float:
     gram, is_other = faces.similarity(faces), ~np.eye(len(faces), dtype=bool)
     most = min(_most_blended(gallery), len(faces) - 1)
     left_out = blend_closeness(np.where(is_other, gram, -np.inf), gram, most)
-    return float(np.median(left_out))
+    return float(median(left_out))

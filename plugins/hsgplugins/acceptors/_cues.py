@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hsgcore.arrays import spaced
+from hsgcore.arrays import median, spaced
 from hsgcore.contracts import Ints
 from hsgcore.contracts.acceptor import Enrolled, Faces
 from hsgplugins.acceptors._closeness import Views, closeness_to, consistency_of
@@ -58,7 +58,6 @@ def _traits_of(gallery: Enrolled, person: int, members: Faces) -> tuple[float, f
         cohort = Cohort.of(gallery)
         some = members[spaced(np.arange(len(members)), _IMAGES_THAT_SHOW_A_PERSON)]
         around = cohort.surroundings(some.similarity(cohort.faces), np.full(len(some), person))
-        neighbours, rival = np.median(around, axis=1)
-        return consistency_of(gallery, some), neighbours, rival
+        return consistency_of(gallery, some), median(around.neighbours), median(around.rival)
 
     return gallery.once((Cues, person), measured)

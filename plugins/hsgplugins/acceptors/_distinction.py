@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hsgcore.arrays import spaced
+from hsgcore.arrays import median, spaced
 from hsgcore.contracts import Floats, Ints
 from hsgcore.contracts.acceptor import Enrolled, Faces
 from hsgplugins.acceptors._closeness import abundance, blend_closeness
@@ -43,7 +43,7 @@ class _Background:
         """A mask of the person's images and the one most like them, which may be mislabelled."""
         mask = self.labels == person
         some = spaced(np.arange(len(members_to_background)), _NEAREST_IMAGES)
-        likeness = np.median(members_to_background[some], axis=0)
+        likeness = median(members_to_background[some])
         mask[np.where(mask, -np.inf, likeness).argmax()] = True
         return mask
 

@@ -3,6 +3,8 @@
 Two sets of schematic faces stand in for strangers. Changing them moves small galleries' thresholds.
 """
 
+from __future__ import annotations  # Naming `np.random` would import it.
+
 from collections.abc import Callable
 from functools import cache
 from typing import Any

@@ -12,7 +12,7 @@ from hsgcore.contracts import Floats, Ints
 
 @deferred_subroutine
 def _vote(
-    sums: NDArray[np.int32], origin: Any, corners: NDArray[np.uint32], votes: Floats, k: Any
+    sums: NDArray[np.int32], origin: Any, corners: NDArray[Any], votes: Floats, k: Any
 ) -> Any:
     """The vote of feature `k` for the window at `origin` in a flattened integral image.
 
@@ -56,10 +56,11 @@ def _score_in_numpy(
     image, row, column = np.indices(result.shape).reshape(3, -1)
     origins = (image * height + row * stride) * pitch + column * stride
     windows, totals = np.arange(len(origins)), np.zeros(len(origins))
+    offsets = corners.astype(np.int64)  # Sums of mixed types are slower.
     for stage, (first, end) in enumerate(pairwise([0, *stage_ends])):
         if not len(windows):
             return
-        chosen = _vote(sums, origins, corners, votes, np.arange(first, end)[:, None])
+        chosen = _vote(sums, origins, offsets, votes, np.arange(first, end)[:, None])
         margins = chosen.sum(axis=0, dtype=np.float64) - thresholds[stage]
         totals += margins
         if stage < stages:
