@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from hsgcore._util.threads import Progress, no_progress
+from hsgcore._util.threads import Progress, batches, no_progress, parallel_map
 from hsgcore.arrays import fisher_z, spaced
 from hsgcore.contracts import Features, Ints
 from hsgcore.contracts.acceptor import ImpostorPrior, Ranking
@@ -64,8 +64,8 @@ def audit(
         return []
     rows, pieces = rows[np.argsort(gallery.labels[rows], kind="stable")], []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
-        pieces.append(_neighbours(gallery, rows[start : start + _ROWS_AT_ONCE]))
-        progress("Auditing", start + len(pieces[-1].rows), len(rows))
+        pieces += _searched(gallery, rows[start : start + _ROWS_AT_ONCE])
+        progress("Auditing", min(start + _ROWS_AT_ONCE, len(rows)), len(rows))
     found = _Neighbours(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def people(suspicion: Suspicion) -> frozenset[int]:
@@ -98,9 +98,21 @@ def near_duplicates(
     return np.where(1 - similarities < allowed, rows, -1)[:, 0]
 
 
-def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
-    features, labels = gallery.features(rows), gallery.labels[rows]
+def _searched(gallery: EnrolledImages, rows: Ints) -> list[_Neighbours]:
+    features, scale = gallery.features(rows), AuditScale.of(gallery)
     ranked = gallery.index.search(features, _RANKS).answers.labels
+
+    def neighbours(some: slice) -> _Neighbours:
+        probes = tuple(array[some] for array in features)
+        return _neighbours(gallery, scale, rows[some], probes, ranked[some])
+
+    return list(parallel_map(neighbours, batches(len(rows), _ROWS_AT_ONCE, least=32)))
+
+
+def _neighbours(
+    gallery: EnrolledImages, scale: AuditScale, rows: Ints, features: Features, ranked: Ints
+) -> _Neighbours:
+    labels = gallery.labels[rows]
     people = np.column_stack([labels, ranked])
     members = _padded_rows(gallery, people)
     # A row stands in for the padding, and never counts as its own neighbour.
@@ -109,7 +121,7 @@ def _neighbours(gallery: EnrolledImages, rows: Ints) -> _Neighbours:
     similarities = similarities.reshape(members.shape)
     similarities[members == rows[:, None, None]] = -np.inf
 
-    scale, counts = AuditScale.of(gallery), np.isfinite(similarities).sum(axis=-1)
+    counts = np.isfinite(similarities).sum(axis=-1)
     if scale.by_regions:
         regional = _by_regions(gallery, features, members, similarities)
         likeness, but_one = _likeness(regional, counts, scale.by_regions)

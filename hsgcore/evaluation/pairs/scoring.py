@@ -14,7 +14,7 @@ from hsgcore.features.stages import fit_stage, transformed
 from hsgcore.products import Products
 from hsgcore.recipe import NONE
 
-_COHORT = 31
+_COHORT = 15
 _IMAGES_FOR_PER_GROUP = 1000
 _VALUES_AT_ONCE = 2**22
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hsgcore import Plugin, hookimpl
+from hsgcore._util.threads import batches, parallel_map
 from hsgcore.arrays import fisher_z
 from hsgcore.contracts import Features, Ints, State
 from hsgcore.contracts.acceptor import Enrolled, Ranking
@@ -51,17 +52,17 @@ class Calibrated:
         return "a model of how alike strangers are: the rate is approximate"
 
     def score(self, gallery: Enrolled, probes: Features, ranking: Ranking, top: int) -> Any:
-        scores = np.empty((len(ranking.labels), top))
         leads = leads_of(ranking)[:, :top]
-        for start in range(0, len(scores), _PROBES_AT_ONCE):
-            some = slice(start, start + _PROBES_AT_ONCE)
+
+        def scores(some: slice) -> Any:
             views = Views.of(gallery, tuple(array[some] for array in probes))
             if self._held_out:
                 best = ranking.labels[some, 0]
-                scores[some] = self._by_both(gallery, views, best, leads[some], self._held_out)
-            else:
-                scores[some] = self._by_closeness(gallery, views, ranking.images[some, :top])
-        return scores
+                return self._by_both(gallery, views, best, leads[some], self._held_out)
+            return self._by_closeness(gallery, views, ranking.images[some, :top])
+
+        slices = batches(len(leads), _PROBES_AT_ONCE, least=128)
+        return np.concatenate([np.empty((0, top)), *parallel_map(scores, slices)])
 
     def _by_closeness(self, gallery: Enrolled, probes: Views, images: Ints) -> Any:
         """`images` holds each ranked identity's best image."""
