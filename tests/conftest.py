@@ -3,6 +3,12 @@ from pathlib import Path
 
 import pytest
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # The test workers already fill the cores, and idle BLAS threads would spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The many commands that tests start would each compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 SHARED = Path(os.environ.get("HSG_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 
 

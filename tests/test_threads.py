@@ -4,9 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
 
-from hsgcore._util import threads
 from hsgcore._util.threads import batches, parallel_map
 
 
@@ -16,19 +14,6 @@ def test_batches_cover_everything_once():
         assert [i for some in slices for i in range(total)[some]] == list(range(total))
         assert all(0 < some.stop - some.start <= most for some in slices)
     assert batches(0, 10) == []
-
-
-def blas_threads(_=None):
-    """Without faiss's own BLAS, whose limit is each thread's and is set where faiss is called."""
-    pools = [each for each in threadpool_info() if each.get("threading_layer") != "openmp"]
-    return [each["num_threads"] for each in pools if each["user_api"] == "blas"]
-
-
-def test_workers_use_one_thread_each_and_the_limit_is_lifted(monkeypatch):
-    monkeypatch.setattr(threads, "thread_count", lambda: 2)
-    before = blas_threads()
-    assert list(parallel_map(blas_threads, range(5))) == [[1] * len(before)] * 5
-    assert blas_threads() == before
 
 
 def test_an_error_stops_the_work_that_has_not_begun():
@@ -43,25 +28,33 @@ def test_an_error_stops_the_work_that_has_not_begun():
     assert len(begun) < 1000
 
 
-OVERLAP = """
+BLAS_THREADS = """
 from concurrent.futures import ThreadPoolExecutor
 import numpy
 from threadpoolctl import threadpool_info
-from hsgcore._util.threads import one_thread
+from hsgcore._util import threads
 
-def threads():
+def blas_threads(_=None):
     return [each["num_threads"] for each in threadpool_info()]
 
-before, users = threads(), [(ThreadPoolExecutor(1), one_thread()) for _ in range(2)]
+before = blas_threads()
+"""
+MAP = """
+threads.thread_count = lambda: 2
+assert list(threads.parallel_map(blas_threads, range(5))) == [[1] * len(before)] * 5
+"""
+OVERLAP = """
+users = [(ThreadPoolExecutor(1), threads.one_thread()) for _ in range(2)]
 for thread, limit in users:
     thread.submit(limit.__enter__).result()
-assert set(threads()) == {1}
+assert set(blas_threads()) == {1}
 for thread, limit in users:
     thread.submit(limit.__exit__, None, None, None).result()
-assert threads() == before
 """
 
 
-def test_the_limit_is_lifted_after_two_threads_overlap():
+@pytest.mark.parametrize("work", [MAP, OVERLAP], ids=["map", "overlap"])
+def test_workers_use_one_thread_each_and_the_limit_is_lifted(work):
+    program = BLAS_THREADS + work + "assert blas_threads() == before"
     unlimited = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
-    subprocess.run([sys.executable, "-c", OVERLAP], env=unlimited, check=True)
+    subprocess.run([sys.executable, "-c", program], env=unlimited, check=True)

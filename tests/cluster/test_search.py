@@ -185,8 +185,10 @@ def test_no_process_holds_all_the_features(client, registry, faces):
         assert tracemalloc.get_traced_memory()[1] < everything / 4
         assert client.run_on_scheduler(tracemalloc.get_traced_memory)[1] < everything / 4
         time.sleep(0.3)
-        for size, _ in client.run(held_by).values():
-            assert 0.45 * everything < size < 0.7 * everything
+        sizes = [size for size, _ in client.run(held_by).values()]
+        # Dask places the four shards, and on a busy machine may give one worker three.
+        assert max(sizes) < 0.85 * everything
+        assert 0.9 * everything < sum(sizes) < 1.4 * everything
     finally:
         tracemalloc.stop()
         client.run(tracemalloc.stop)
